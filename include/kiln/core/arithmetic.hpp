@@ -1,0 +1,53 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace kiln::detail {
+
+/// Counts and offsets of values, which may pass 2^31.
+using index = std::int64_t;
+
+template <class Integer>
+constexpr Integer divide_up(Integer count, Integer divisor) {
+    return (count + divisor - 1) / divisor;
+}
+
+template <class Integer>
+constexpr Integer round_up(Integer count, Integer multiple) {
+    return divide_up(count, multiple) * multiple;
+}
+
+/// [first, last)
+struct range {
+    index first = 0;
+    index last = 0;
+
+    [[nodiscard]] constexpr index size() const { return last - first; }
+};
+
+/// One of several even shares of some work.
+struct share {
+    int part = 0;
+    int parts = 1;
+
+    [[nodiscard]] constexpr range of(index count) const { return {count * part / parts, count * (part + 1) / parts}; }
+};
+
+/// Tests the exponent's bits, because -ffast-math turns std::isfinite into `true`.
+constexpr bool is_finite(float value) {
+    constexpr std::uint32_t exponent = 0x7f80'0000;
+    return (std::bit_cast<std::uint32_t>(value) & exponent) != exponent;
+}
+
+inline bool all_finite(const float* values, index count) {
+    int bad = 0;  // no early exit, so that the loop is vectorised
+    for (index i = 0; i < count; ++i) bad |= static_cast<int>(!is_finite(values[i]));
+    return bad == 0;
+}
+
+/// Makes a static_assert wait until its template is instantiated.
+template <class...>
+inline constexpr bool never = false;
+
+}  // namespace kiln::detail

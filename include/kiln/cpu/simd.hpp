@@ -1,0 +1,51 @@
+#pragma once
+
+// Without these two, Highway would not use AVX2 under -march=x86-64-v3, which lacks them. kiln needs neither.
+#if !defined(HWY_DISABLE_PCLMUL_AES) && !(defined(__PCLMUL__) && defined(__AES__))
+#define HWY_DISABLE_PCLMUL_AES
+#endif
+
+#include <hwy/highway.h>
+
+#include <kiln/core/arithmetic.hpp>
+#include <kiln/plan/convolution.hpp>
+
+/// Run-time code lives in an inline namespace of this name, so that files built with different -march do not swap
+/// kernels at link time.
+#define KILN_ISA HWY_NAMESPACE
+
+/// Loops over a register tile must be unrolled, or the tile would live in memory.
+#define KILN_UNROLL _Pragma("GCC unroll 32")
+/// Other loops are not, which keeps programs small and quick to compile.
+#define KILN_ROLLED _Pragma("GCC unroll 1")
+
+namespace kiln::cpu::inline KILN_ISA {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using detail::index;
+
+using float_tag = hn::CappedTag<float, 16>;
+using vec = hn::Vec<float_tag>;
+using lane_mask = hn::Mask<float_tag>;
+inline constexpr float_tag floats{};
+
+/// Maps are [block][row][column][channel][lane]: a vector holds one value of `lanes` samples, a block.
+inline constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
+
+#if HWY_ARCH_ARM_A64 || defined(__AVX512F__)
+inline constexpr detail::target this_target{lanes, 32};
+#else
+inline constexpr detail::target this_target{lanes, 16};
+#endif
+
+inline const char* instruction_set() { return hwy::TargetName(HWY_STATIC_TARGET); }
+
+HWY_INLINE vec zeros() { return hn::Zero(floats); }
+HWY_INLINE vec splat(float value) { return hn::Set(floats, value); }
+HWY_INLINE vec load(const float* from) { return hn::LoadU(floats, from); }
+HWY_INLINE void store(vec value, float* to) { hn::StoreU(value, floats, to); }
+HWY_INLINE void add_to(float* to, vec value) { store(load(to) + value, to); }
+HWY_INLINE float sum_of_lanes(vec value) { return hn::GetLane(hn::SumOfLanes(floats, value)); }
+HWY_INLINE lane_mask first_lanes(int count) { return hn::FirstN(floats, static_cast<std::size_t>(count)); }
+
+}  // namespace kiln::cpu::inline KILN_ISA

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+
+#include <kiln/cpu/simd.hpp>
+
+namespace kiln::cpu::inline KILN_ISA {
+
+/// Four floats from each of rows[0], rows[4], rows[8], ..., side by side.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* const* rows, index column) {
+    if constexpr (hn::MaxLanes(Tag{}) == 4) {
+        return hn::LoadU(tag, rows[0] + column);
+    } else {
+        constexpr hn::Half<Tag> half;
+        return hn::Combine(tag, load_quads(half, rows + hn::MaxLanes(half), column), load_quads(half, rows, column));
+    }
+}
+
+/// Calls visit(column, v) for each column of `lanes` rows, where lane i of v is rows[i][column].
+template <class Visitor, class Tag = float_tag>
+HWY_INLINE void for_each_column(const float* const (&rows)[lanes], detail::range columns, Visitor visit, Tag tag = {}) {
+    index column = columns.first;
+    if constexpr (hn::MaxLanes(Tag{}) >= 4) {
+        for (; column + 4 <= columns.last; column += 4) {
+            // A 4x4 transposition within each 128 bits.
+            const auto a = load_quads(tag, rows, column);
+            const auto b = load_quads(tag, rows + 1, column);
+            const auto c = load_quads(tag, rows + 2, column);
+            const auto d = load_quads(tag, rows + 3, column);
+            const auto ac_low = hn::InterleaveLower(tag, a, c);
+            const auto bd_low = hn::InterleaveLower(tag, b, d);
+            const auto ac_high = hn::InterleaveUpper(tag, a, c);
+            const auto bd_high = hn::InterleaveUpper(tag, b, d);
+            visit(column, hn::InterleaveLower(tag, ac_low, bd_low));
+            visit(column + 1, hn::InterleaveUpper(tag, ac_low, bd_low));
+            visit(column + 2, hn::InterleaveLower(tag, ac_high, bd_high));
+            visit(column + 3, hn::InterleaveUpper(tag, ac_high, bd_high));
+        }
+    }
+    for (; column < columns.last; ++column) {
+        float gathered[lanes];
+        for (int lane = 0; lane < lanes; ++lane) gathered[lane] = rows[lane][column];
+        visit(column, load(gathered));
+    }
+}
+
+/// Up to `lanes` images, [sample][channel][pixel], become a block: (value - mean) * scale for each channel. Unused lanes
+/// repeat the last image, so that they are finite wherever it is.
+inline void load_block(const float* images, int count, const shape& size, const float* mean, const float* scale, float* block) {
+    const index pitch = index{size.channels} * lanes;
+    for (int channel = 0; channel < size.channels; ++channel) {
+        const float* rows[lanes];
+        for (int lane = 0; lane < lanes; ++lane)
+            rows[lane] = images + (std::min(lane, count - 1) * size.size()) + (channel * size.pixels());
+        const vec centre = splat(mean[channel]);
+        const vec factor = splat(scale[channel]);
+        float* to = block + (index{channel} * lanes);
+        for_each_column(rows, {0, size.pixels()}, [=](index pixel, vec value) { store((value - centre) * factor, to + (pixel * pitch)); });
+    }
+}
+
+/// Calls visit(i, j), where i counts a sample's values as [channel][pixel] and j is that value's offset in lane 0.
+template <class Visitor>
+HWY_INLINE void for_each_value(const shape& size, Visitor visit) {
+    index value = 0;
+    for (int channel = 0; channel < size.channels; ++channel)
+        for (index pixel = 0; pixel < size.pixels(); ++pixel) visit(value++, ((pixel * size.channels) + channel) * lanes);
+}
+
+inline void read_lane(const float* block, int lane, const shape& size, float* sample) {
+    for_each_value(size, [=](index value, index offset) { sample[value] = block[offset + lane]; });
+}
+
+inline void write_lane(const float* sample, const shape& size, float* block, int lane) {
+    for_each_value(size, [=](index value, index offset) { block[offset + lane] = sample[value]; });
+}
+
+}  // namespace kiln::cpu::inline KILN_ISA

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <kiln/core/arithmetic.hpp>
+#include <kiln/core/error.hpp>
+
+namespace kiln::detail {
+
+struct file_closer {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using file_handle = std::unique_ptr<std::FILE, file_closer>;
+
+/// A regular file, read at any offset.
+class input_file {
+  public:
+    explicit input_file(const std::filesystem::path& path) : name_(path.string()), file_(std::fopen(path.c_str(), "rb")) {
+        struct stat status {};
+        if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail("cannot open {}: {}", name_, std::strerror(errno));
+        if (!S_ISREG(status.st_mode)) fail("cannot read {}: it is not a regular file", name_);
+        size_ = status.st_size;
+    }
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] index size() const { return size_; }
+
+    void read(index offset, void* to, std::size_t bytes) const {
+        if (fseeko(file_.get(), offset, SEEK_SET) != 0 || std::fread(to, 1, bytes, file_.get()) != bytes)
+            fail("cannot read {}: {}", name_, std::feof(file_.get()) != 0 ? "it is cut off" : std::strerror(errno));
+    }
+
+  private:
+    std::string name_;
+    file_handle file_;
+    index size_ = 0;
+};
+
+/// Writes a new file beside the old one, then renames it: whatever happens, the path holds one or the other, whole.
+/// A link is followed, and the old file's permissions are kept.
+[[gnu::cold]] inline void replace_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
+    std::error_code ignored;  // opening the file will fail for the same cause
+    const std::filesystem::path resolved = std::filesystem::weakly_canonical(path, ignored);
+    const std::string target = (resolved.empty() ? path : resolved).string();
+    struct stat old {};
+    const bool replaces = stat(target.c_str(), &old) == 0;
+    if (replaces && !S_ISREG(old.st_mode)) fail("cannot write {}: it is not a regular file", path.string());
+
+    std::string temporary;
+    file_handle file;
+    for (int attempt = 0; !file; ++attempt) {
+        temporary = fmt::format("{}.{}-{}.tmp", target, getpid(), attempt);
+        file.reset(std::fopen(temporary.c_str(), "wbx"));
+        if (!file && errno != EEXIST) fail("cannot write {}: {}", path.string(), std::strerror(errno));
+    }
+    bool written = !replaces || fchmod(fileno(file.get()), old.st_mode & 0777U) == 0;
+    for (const std::string_view piece : pieces) written = written && std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
+    written = written && std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0;
+    if (!written || std::rename(temporary.c_str(), target.c_str()) != 0) {
+        const int cause = errno;
+        std::remove(temporary.c_str());
+        fail("cannot write {}: {}", path.string(), std::strerror(cause));
+    }
+}
+
+}  // namespace kiln::detail

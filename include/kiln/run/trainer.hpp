@@ -1,0 +1,99 @@
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include <kiln/optim/losses.hpp>
+#include <kiln/optim/optimisers.hpp>
+#include <kiln/run/loss_check.hpp>
+#include <kiln/run/model.hpp>
+#include <kiln/run/training_engine.hpp>
+
+namespace kiln {
+
+struct trainer_options {
+    int threads = 0;  // 0: all cores
+};
+
+namespace cpu::inline KILN_ISA {
+
+/// weight = weight * shrink - change
+template <int States, class Rule>
+void apply_rule(const Rule rule, const update_job job, float shrink) {
+    const vec factor = splat(job.decays ? shrink : 1);
+    for (index i = 0; i < job.count; i += lanes) {
+        vec state[States];
+        KILN_UNROLL for (int s = 0; s < States; ++s) state[s] = load(job.state + (s * job.state_pitch) + i);
+        const vec change = rule.template change<vector_math>(load(job.gradient + i), state);
+        KILN_UNROLL for (int s = 0; s < States; ++s) store(state[s], job.state + (s * job.state_pitch) + i);
+        store(hn::MulSub(load(job.weights + i), factor, change), job.weights + i);
+    }
+}
+
+}  // namespace cpu::inline KILN_ISA
+
+inline namespace KILN_ISA {
+
+/// Trains a model one batch at a time, and holds the optimiser's state. The model must outlive it.
+template <network_type Net, loss_function Loss, optimiser Optimiser = adam>
+class trainer : detail::loss_verdict<Net, Loss> {
+  public:
+    using target = typename Loss::target;
+
+    trainer(model<Net>& net, Loss loss, Optimiser method = {}, trainer_options options = {})
+        : loss_(std::move(loss)), method_(method), engine_(cpu::training_program<Net>(), net.state(), options.threads, Optimiser::states) {
+        loss_.check(detail::graph_of<Net>.output());
+        method_.check();
+        detail::require_fraction("momentum", method_.momentum);
+        detail::require_not_negative("weight_decay", method_.weight_decay);
+    }
+
+    /// One step on a batch of any size, [image][channel][row][column] and not normalised. Returns the batch's loss
+    /// before the step. If it throws, the model and the optimiser are as they were.
+    float operator()(std::span<const float> images, std::span<const target> targets, double rate) {
+        return (*this)(images, targets, {rate, method_.momentum});
+    }
+
+    float operator()(std::span<const float> images, std::span<const target> targets, step_settings now) {
+        constexpr shape output = detail::graph_of<Net>.output();
+        constexpr detail::index per_sample = Loss::targets_per_sample(output);
+        const detail::index batch = cpu::count_images(images.size(), detail::graph_of<Net>.input);
+        if (batch == 0) detail::fail("images is empty; a training step needs at least one");
+        if (std::ssize(targets) != batch * per_sample)
+            detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch, batch * per_sample, per_sample);
+        detail::require_not_negative("the rate", now.rate);
+        detail::require_fraction("momentum", now.momentum);
+
+        const double weight = detail::total_weight(loss_, targets, output);
+        const double factor = weight > 0 ? 1 / weight : 0;  // a batch in which nothing counts has no loss
+        const auto rule = method_.rule_for(now, engine_.steps_done() + 1);
+        const auto shrink = static_cast<float>(1 - (now.rate * method_.weight_decay));
+        return engine_.step(
+            images.data(), batch,
+            [&](detail::index sample, const float* values, float* gradient) {
+                return loss_.sum(values, targets.data() + (sample * per_sample), output, static_cast<float>(factor), gradient);
+            },
+            factor, [&](const cpu::update_job& job) { cpu::apply_rule<Optimiser::states>(rule, job, shrink); });
+    }
+
+    /// The last step's gradient of a weight or bias, in its layout.
+    template <fixed_string Name>
+    [[nodiscard]] std::span<const float> gradient() const {
+        [[maybe_unused]] constexpr auto checked = sizeof(detail::tensor_verdict<Net, Name>);
+        static_assert(detail::is_trained(detail::tensor_called<Net, Name>.role), "kiln: running statistics have no gradient.");
+        return engine_.gradient(detail::tensor_called<Net, Name>);
+    }
+
+    [[nodiscard]] const Loss& loss() const { return loss_; }
+    [[nodiscard]] const Optimiser& method() const { return method_; }
+    /// For kiln's own use.
+    [[nodiscard]] const cpu::training_engine& engine() const { return engine_; }
+
+  private:
+    Loss loss_;
+    Optimiser method_;
+    cpu::training_engine engine_;
+};
+
+}  // namespace KILN_ISA
+}  // namespace kiln

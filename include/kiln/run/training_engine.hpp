@@ -1,0 +1,219 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include <kiln/core/executor.hpp>
+#include <kiln/run/training_worker.hpp>
+
+namespace kiln::cpu::inline KILN_ISA {
+
+/// Whole cache lines of one tensor for an optimiser to update. Its states are `state_pitch` apart.
+struct update_job {
+    float* weights;
+    const float* gradient;
+    float* state;
+    index state_pitch;
+    index count;
+    bool decays;
+};
+
+/// A `trainer` without its types. A step is one parallel region:
+///
+///     pack the weights | the plan's segments, one by one | add up the gradients | update, if all is finite
+class training_engine {
+  public:
+    using updater = detail::function_ref<void(const update_job&)>;
+
+    training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states)
+        : code_(code),
+          model_(&model),
+          threads_(detail::resolve_threads(threads)),
+          memory_(detail::plan_memory(code.graph, code.plan)),
+          scaling_(code.graph.input.channels),
+          layers_(static_cast<std::size_t>(code.graph.size)),
+          gradient_(model.size()),
+          state_(model.size() * optimiser_states) {
+        for (const detail::pass& each : passes()) {
+            if (each.node < 0) continue;
+            const detail::convolution conv = convolution_of(code.graph[each.node]);
+            if (each.loop == loop_kind::conv) shared(each.node).forwards = gather(conv);
+            if (each.loop == loop_kind::input_gradient) shared(each.node).backwards = gather(conv.reversed());
+            if (each.loop == loop_kind::weight_gradient) shared(each.node).reduction = weight_gradient(conv.direct());
+        }
+    }
+
+    [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
+    [[nodiscard]] std::span<const float> gradient(detail::tensor_id id) const {
+        return {gradient_.data() + model_->offset_of(id), static_cast<std::size_t>(model_->size_of(id))};
+    }
+
+    /// Returns the sum of the samples' losses times `factor`.
+    float step(const float* images, index batch, sample_loss loss, double factor, updater update) {
+        prepare(batch);
+        const detail::random_key dropout = detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
+        const training_step step{code_, memory_, *model_, layers_, scaling_, images, batch, loss, dropout};
+        const auto segments = static_cast<int>(memory_.segments.size());
+        std::atomic<bool> is_finite = true;
+        detail::run_phases(segments + 3, parts_, [&](int phase, int part) {
+            if (phase == 0) {
+                pack(part);
+            } else if (phase <= segments) {
+                const detail::segment& passes = memory_.segments[static_cast<std::size_t>(phase - 1)];
+                settle(code_.plan.passes[passes.first], part);
+                worker(part).run(step, passes);
+            } else if (phase == segments + 1) {
+                if (!collect(part) || !detail::is_finite(mean_loss(factor))) is_finite = false;
+            } else if (is_finite) {
+                commit(part, update);
+            }
+        });
+        if (!is_finite) report_divergence(mean_loss(factor));
+        ++steps_done_;
+        return mean_loss(factor);
+    }
+
+  private:
+    struct moments {
+        double mean;
+        double variance;  // biased
+    };
+
+    [[nodiscard]] std::span<const detail::pass> passes() const { return {code_.plan.passes, static_cast<std::size_t>(code_.plan.pass_count)}; }
+    shared_layer& shared(int node) { return layers_[static_cast<std::size_t>(node)]; }
+    training_worker& worker(int part) { return workers_[static_cast<std::size_t>(part)]; }
+    [[nodiscard]] std::span<const training_worker> active() const { return {workers_.data(), static_cast<std::size_t>(parts_)}; }
+    float* gradient_of(int node, tensor_role role) { return gradient_.data() + model_->offset_of({node, role}); }
+    [[nodiscard]] double values_per_channel(int node) const { return static_cast<double>(batch_ * code_.graph[node].out.pixels()); }
+
+    void prepare(index batch) {
+        for (const detail::node& layer : code_.graph)
+            if (layer.op == operation::batchnorm && batch * layer.out.pixels() == 1)
+                detail::fail("batchnorm \"{}\" cannot train on one value per channel (a batch of 1 on a 1x1 map); use a larger batch", static_cast<const char*>(layer.name.text));
+        batch_ = batch;
+        parts_ = static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, lanes)));
+        while (std::ssize(workers_) < parts_) workers_.emplace_back(code_.graph, layers_);
+        for (int part = 0; part < parts_; ++part) worker(part).assign(samples_of({part, parts_}, batch), memory_);
+        scaling_.read(*model_);
+    }
+
+    /// Every step packs anew, so the model may be changed between steps.
+    void pack(int part) {
+        worker(part).reset();
+        for (const detail::pass& each : passes()) {
+            if (each.loop != loop_kind::conv && each.loop != loop_kind::input_gradient) continue;
+            gather& packed = each.loop == loop_kind::conv ? shared(each.node).forwards : shared(each.node).backwards;
+            packed.pack(model_->data(each.node, tensor_role::weight), nullptr, {part, parts_});
+        }
+    }
+
+    [[nodiscard]] channel_sums::total total_of(channel_sums training_worker::layer_sums::* sums, int node, int channel) const {
+        channel_sums::total all;
+        for (const training_worker& each : active()) {
+            all.first += (each[node].*sums)[channel].first;
+            all.second += (each[node].*sums)[channel].second;
+        }
+        return all;
+    }
+
+    [[nodiscard]] moments moments_of(int node, int channel) const {
+        const auto [sum, squares] = total_of(&training_worker::layer_sums::values, node, channel);
+        const double mean = sum / values_per_channel(node);
+        return {mean, std::max((squares / values_per_channel(node)) - (mean * mean), 0.0)};
+    }
+
+    /// Each part adds up all parts' sums for itself, which is cheaper than meeting a second time.
+    void settle(const detail::pass& meeting, int part) {
+        if (!meeting.is_meeting()) return;
+        const int node = meeting.node;
+        const detail::node& layer = code_.graph[node];
+        float* table = worker(part)[node].table.data();
+        for (int c = 0; c < layer.out.channels; ++c) {
+            const auto [mean, variance] = moments_of(node, c);
+            if (meeting.loop == loop_kind::settle_statistics) {
+                set_norm(table, *model_, node, c, mean, variance);
+            } else {
+                const auto [sum, products] = total_of(&training_worker::layer_sums::gradients, node, c);
+                const index pitch = norm_pitch(layer.out.channels);
+                table[(gradient_mean_row * pitch) + c] = static_cast<float>(sum / values_per_channel(node));
+                table[(gradient_slope_row * pitch) + c] = static_cast<float>(products / (values_per_channel(node) * (variance + layer.setting)));
+            }
+        }
+    }
+
+    /// Adds up a share of the gradients; a batchnorm's next running statistics wait in their places. Says if all are finite.
+    bool collect(int part) {
+        const detail::share share{part, parts_};
+        bool is_finite = true;
+        const auto put = [&](int node, tensor_role role, int channel, double value) {
+            is_finite &= detail::is_finite(gradient_of(node, role)[channel] = static_cast<float>(value));
+        };
+        for (int node = 0; node < code_.graph.size; ++node) {
+            const detail::node& layer = code_.graph[node];
+            if (layer.is_convolution())
+                is_finite &= shared(node).reduction.collect(parts_, [&](int i) { return worker(i)[node].weights.data(); }, share, gradient_of(node, tensor_role::weight));
+            const detail::range channels = share.of(layer.bias ? layer.out.channels : 0);
+            for (auto c = static_cast<int>(channels.first); c < channels.last; ++c) {
+                const auto [sum, products] = total_of(&training_worker::layer_sums::gradients, node, c);
+                put(node, tensor_role::bias, c, sum);
+                if (layer.op != operation::batchnorm) continue;
+                const auto [mean, variance] = moments_of(node, c);
+                const auto moved = [&](tensor_role role, double to) { return std::lerp(double{model_->data(node, role)[c]}, to, layer.momentum); };
+                const double count = values_per_channel(node);
+                put(node, tensor_role::weight, c, products / std::sqrt(variance + layer.setting));
+                put(node, tensor_role::running_mean, c, moved(tensor_role::running_mean, mean));
+                put(node, tensor_role::running_var, c, moved(tensor_role::running_var, variance * count / (count - 1)));
+            }
+        }
+        return is_finite;
+    }
+
+    void commit(int part, updater update) {
+        detail::for_each_tensor(code_.graph, [&](detail::tensor_id id) {
+            const detail::range lines = detail::share{part, parts_}.of(detail::divide_up(model_->size_of(id), detail::floats_per_line));
+            const index first = lines.first * detail::floats_per_line;
+            const index count = lines.size() * detail::floats_per_line;
+            const index offset = model_->offset_of(id) + first;
+            float* values = model_->tensor(id).data() + first;
+            if (part == 0 && id.role == tensor_role::running_mean) ++model_->batches_tracked(id.node);
+            if (detail::is_trained(id.role)) {
+                const bool decays = id.role == tensor_role::weight && code_.graph[id.node].is_convolution();
+                update({values, gradient_.data() + offset, state_.data() + offset, model_->size(), count, decays});
+            } else {
+                std::copy_n(gradient_.data() + offset, count, values);
+            }
+        });
+    }
+
+    [[nodiscard]] float mean_loss(double factor) const {
+        double sum = 0;
+        for (const training_worker& each : active()) sum += each.loss();
+        return static_cast<float>(sum * factor);
+    }
+
+    [[noreturn]] void report_divergence(float loss) const {
+        std::string cause = fmt::format("the loss is {}", loss);
+        if (detail::is_finite(loss))
+            detail::for_each_tensor(code_.graph, [&](detail::tensor_id id) {
+                if (!detail::all_finite(gradient(id).data(), model_->size_of(id)))
+                    cause = fmt::format("{}{} is not finite", detail::is_trained(id.role) ? "the gradient of " : "", tensor_name(code_.graph, id));
+            });
+        detail::fail("training stopped at step {}: {}. The model is as it was before this step. Lower the rate, or look for NaN or infinity in the data", steps_done_ + 1, cause);
+    }
+
+    program code_;
+    detail::model_state* model_;
+    int threads_;
+    detail::memory_plan memory_;
+    input_scaling scaling_;
+    std::vector<shared_layer> layers_;  // [node]
+    std::vector<training_worker> workers_;
+    aligned_floats gradient_;
+    aligned_floats state_;  // [state][as the model]
+    std::int64_t steps_done_ = 0;
+    index batch_ = 0;
+    int parts_ = 0;
+};
+
+}  // namespace kiln::cpu::inline KILN_ISA
