@@ -103,7 +103,7 @@ HWY_INLINE vec extreme_of(const source_window& here, const float* channel) {
     vec best = load(channel + here.input);
     here.for_each([&](index from, float /*weight*/) {
         const vec value = load(channel + from);
-        best = hn::IfThenElse(hn::Or(Largest ? value > best : value < best, value != value), value, best);
+        best = hn::IfThenElse(hn::Or(Largest ? value > best : value < best, hn::IsNaN(value)), value, best);
     });
     return best;
 }
@@ -124,7 +124,7 @@ void pick_gradient(const detail::node& layer, index blocks, const float* input, 
             vec unclaimed = load(gradient + here.output + i);
             here.for_each([&](index at, float /*weight*/) {
                 const vec value = load(input + at + i);
-                const lane_mask wins = hn::Or(value == best, value != value);
+                const lane_mask wins = hn::Or(value == best, hn::IsNaN(value));
                 add_to(input_gradient + at + i, hn::IfThenElseZero(wins, unclaimed));
                 unclaimed = hn::IfThenZeroElse(wins, unclaimed);
             });

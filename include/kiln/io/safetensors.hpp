@@ -38,17 +38,17 @@ struct tensor_to_write {
     std::string_view bytes;
 };
 
-/// Wider types must come first, so that every tensor is aligned.
+/// Wider types must come first, so that every tensor is aligned. Names and metadata must be printable ASCII and
+/// newlines, which fmt quotes as JSON does: that spares every program that saves the compiling of a JSON writer.
 [[gnu::cold]] inline void write_safetensors(const std::filesystem::path& path, const std::vector<tensor_to_write>& tensors,
                                             const std::vector<std::pair<std::string, std::string>>& metadata) {
-    const auto quoted = [](const std::string& text) { return nlohmann::json(text).dump(); };
     std::string header = R"({"__metadata__":{)";
-    for (const auto& [key, value] : metadata) header += fmt::format("{}{}:{}", header.back() == '{' ? "" : ",", quoted(key), quoted(value));
+    for (const auto& [key, value] : metadata) header += fmt::format("{}{:?}:{:?}", header.back() == '{' ? "" : ",", key, value);
     header += '}';
     std::vector<std::string_view> pieces(2);
     std::size_t offset = 0;
     for (const tensor_to_write& tensor : tensors) {
-        header += fmt::format(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", quoted(tensor.name), tensor.type,
+        header += fmt::format(R"(,{:?}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", tensor.name, tensor.type,
                               list_text(tensor.sizes), offset, offset + tensor.bytes.size());
         offset += tensor.bytes.size();
         pieces.push_back(tensor.bytes);

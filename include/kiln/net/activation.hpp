@@ -15,6 +15,7 @@ struct activation : detail::leaf<activation<Formula, Label, Setting>> {
     static constexpr auto formula = Formula;
 
     static constexpr void add(detail::graph_builder& graph, const detail::settings& /*chosen*/) {
+        graph.require(detail::is_plain_name(Label.text), detail::rule::name_form);
         graph.add({.op = detail::operation::activation,
                    .label = Label.text,
                    .out = graph.current(),

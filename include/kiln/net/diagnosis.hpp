@@ -84,7 +84,7 @@ constexpr auto diagnose() {
     else if constexpr (found.broken == rule::window_size)
         return type_identity<window_sizes_must_be_positive<at, kernel_size, stride_size, dilation_size, pad_size>>{};
     else if constexpr (found.broken == rule::number_range)
-        return type_identity<number_out_of_range<at>>{};
+        return type_identity<number_out_of_range<at, number<facts.setting>>>{};
     else if constexpr (found.broken == rule::kernel_fit)
         return type_identity<kernel_larger_than_padded_input<at, kernel_size, in, pad_size, dilation_size>>{};
     else if constexpr (found.broken == rule::pool_fit)
@@ -110,11 +110,13 @@ constexpr auto diagnose() {
     else if constexpr (found.broken == rule::concat_shapes)
         return type_identity<concat_branches_differ<at, other_output, output<found.input.channels, found.input.height, found.input.width>>>{};
     else if constexpr (found.broken == rule::equal_names)
-        return type_identity<name_already_taken<at>>{};
+        return type_identity<name_already_taken<at, spelled<facts.earlier>>>{};
     else if constexpr (found.broken == rule::name_form)
         return type_identity<name_empty_or_too_long<at>>{};
     else if constexpr (found.broken == rule::overflow)
-        return type_identity<count_overflows<at, in, at_most<2'147'483'647>>>{};
+        return type_identity<count_overflows<at, in, number<facts.setting>, at_most<2'147'483'647>>>{};
+    else if constexpr (found.broken == rule::weight_overflow)
+        return type_identity<count_overflows<at, in, channels_out<facts.number>, kernel_size, at_most<2'147'483'647>>>{};
     else
         return type_identity<no_error>{};
     // clang-format on

@@ -17,6 +17,8 @@ template <int Count>
 struct channels_out {};
 template <int Size>
 struct size_of {};
+template <auto Value>
+struct number {};
 template <int Count>
 struct at_most {};
 template <auto Name>
@@ -171,7 +173,7 @@ struct name_already_taken {
 template <class... Facts>
 struct name_empty_or_too_long {
     static_assert(detail::never<Facts...>,
-                  "kiln: a layer's full name has 1 to 127 letters and at most 16 levels. Change the name, or use "
+                  "kiln: a layer's full name has 1 to 127 ASCII letters and at most 16 levels. Change the name, or use "
                   "splice in place of seq.");
 };
 

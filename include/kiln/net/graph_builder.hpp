@@ -14,10 +14,17 @@ constexpr std::uint64_t name_hash(const char* text) {
     return hash;
 }
 
+/// Printable ASCII, and not empty.
+constexpr bool is_plain_name(const char* text) {
+    const char* end = text;
+    while (*end >= ' ' && *end <= '~') ++end;
+    return end != text && *end == '\0';
+}
+
 /// Anything that has a name: a layer, a `seq` or a `concat`.
 struct scope {
     std::uint64_t name = 0;  // its hash
-    int top_number = -1;     // its number, if it is a child of the network itself
+    position where{};
     shape out{};
 };
 
@@ -75,15 +82,14 @@ class graph_builder {
         if (next_name_ == nullptr) {
             append_number(number);
         } else {
-            require(*next_name_ != '\0', rule::name_form);
+            require(is_plain_name(next_name_), rule::name_form);
             for (; *next_name_ != '\0'; ++next_name_) append(*next_name_);
             next_name_ = nullptr;
         }
         const std::uint64_t hash = name_hash(name_.text);
-        bool is_new = true;
-        for (int i = 0; i < scope_count_; ++i) is_new = is_new && scopes_[i].name != hash;
-        require(is_new, rule::equal_names);
-        scopes_[scope_count_++] = {.name = hash, .top_number = position_.depth == 1 ? number : -1};
+        for (int i = 0; i < scope_count_; ++i)
+            if (scopes_[i].name == hash) require(false, rule::equal_names, {.earlier = scopes_[i].where});
+        scopes_[scope_count_++] = {.name = hash, .where = position_};
     }
 
     constexpr void leave() {
@@ -95,7 +101,8 @@ class graph_builder {
 
     /// A map of this size, which the caller worked out in a type that cannot overflow.
     constexpr shape checked_shape(double channels, double height, double width) {
-        if (!require(channels * height * width <= max_count, rule::overflow)) return {};
+        const double values = channels * height * width;
+        if (!require(values <= max_count, rule::overflow, {.setting = values})) return {};
         return {static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
     }
 
@@ -106,9 +113,10 @@ class graph_builder {
         if (layer.is_convolution()) {
             const int group_inputs = layer.in.channels / layer.groups;
             const double weights = 1.0 * group_inputs * layer.out.channels * static_cast<double>(layer.window.taps());
-            if (require(weights <= max_count, rule::overflow)) multiply_adds_ += static_cast<double>(layer.multiply_adds());
+            const evidence facts{.kernel = {layer.window.rows.kernel, layer.window.columns.kernel}, .number = layer.out.channels};
+            if (require(weights <= max_count, rule::weight_overflow, facts)) multiply_adds_ += static_cast<double>(layer.multiply_adds());
         }
-        if (!require(multiply_adds_ <= max_multiply_adds, rule::overflow)) return;
+        if (!require(multiply_adds_ <= max_multiply_adds, rule::overflow, {.setting = multiply_adds_})) return;
         if (layer.op == operation::activation) layer.formula = activation_count_++;
         layer.name = name_;
         layer.where = position_;

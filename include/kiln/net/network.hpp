@@ -50,7 +50,7 @@ constexpr auto shape_after() {
     constexpr int found = [] {
         for (int i = 0; i < Description::storage.scope_count; ++i) {
             const scope& named = Description::storage.scopes[i];
-            if (Key.number >= 0 ? named.top_number == Key.number : named.name == name_hash(Key.name.text)) return i;
+            if (Key.number >= 0 ? named.where.depth == 1 && named.where.numbers[0] == Key.number : named.name == name_hash(Key.name.text)) return i;
         }
         return -1;
     }();

@@ -33,6 +33,7 @@ enum class rule : std::uint8_t {
     equal_names,
     name_form,
     overflow,
+    weight_overflow,
 };
 
 /// The numbers that a rule's message shows.
@@ -43,6 +44,8 @@ struct evidence {
     size2d dilation{};
     shape other{};
     int number = 0;
+    double setting = 0;
+    position earlier{};
 };
 
 /// The first rule that a network breaks.

@@ -7,7 +7,8 @@ namespace kiln {
 template <class... Options>
 struct batchnorm : detail::leaf<batchnorm<Options...>, detail::takes::eps | detail::takes::momentum, Options...> {
     static constexpr void add(detail::graph_builder& graph, const detail::settings& chosen) {
-        graph.require(chosen.eps > 0 && chosen.momentum >= 0 && chosen.momentum <= 1, detail::rule::number_range);
+        graph.require(chosen.eps > 0, detail::rule::number_range, {.setting = chosen.eps});
+        graph.require(chosen.momentum >= 0 && chosen.momentum <= 1, detail::rule::number_range, {.setting = chosen.momentum});
         graph.add({.op = detail::operation::batchnorm,
                    .label = "batchnorm",
                    .out = graph.current(),
@@ -21,7 +22,7 @@ struct batchnorm : detail::leaf<batchnorm<Options...>, detail::takes::eps | deta
 template <auto Probability = 0.5>
 struct dropout : detail::leaf<dropout<Probability>> {
     static constexpr void add(detail::graph_builder& graph, const detail::settings& /*chosen*/) {
-        graph.require(Probability >= 0 && Probability <= 1, detail::rule::number_range);
+        graph.require(Probability >= 0 && Probability <= 1, detail::rule::number_range, {.setting = Probability});
         graph.add({.op = detail::operation::dropout,
                    .label = "dropout",
                    .out = graph.current(),

@@ -102,9 +102,9 @@ struct f_beta {
 };
 
 /// A metric's value over any number of samples whose outputs have this shape.
-template <class Target, metric<Target> Metric>
-double score(const Metric& measure, std::span<const float> outputs, std::span<const Target> targets, const shape& output) {
-    const detail::index each = std::same_as<Target, int> ? output.pixels() : output.size();
+template <class Targets, metric<typename Targets::value_type> Metric>
+double score(const Metric& measure, std::span<const float> outputs, const Targets& targets, const shape& output) {
+    const detail::index each = std::same_as<typename Targets::value_type, int> ? output.pixels() : output.size();
     const detail::index count = std::ssize(outputs) / output.size();
     if (count * output.size() != std::ssize(outputs) || count * each != std::ssize(targets))
         detail::fail("{} outputs and {} targets are not the same number of samples, of {} and {} each", outputs.size(), targets.size(), output.size(), each);

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# What the `run` scripts share. Source it.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# need_packages NAME...: installs those of Debian's packages that are missing, through sudo when not root.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian, so nothing is installed. It needs the like of: $*" >&2
+        return
+    fi
+    local missing=() package as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_kiln_and NAME...: what every build of kiln needs, and these besides.
+need_kiln_and() {
+    need_packages g++ meson ninja-build pkg-config libboost1.81-dev libfmt-dev libhwy-dev nlohmann-json3-dev zlib1g-dev "$@"
+}
+
+# configure NAME OPTION...: sets up build/NAME, once.
+configure() {
+    local folder=$root/build/$1 output
+    [[ ! -f $folder/build.ninja ]] || return 0
+    output=$(meson setup "$folder" "$root" "${@:2}" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+# need_python REQUIREMENTS: makes an environment with these packages, and puts it first on PATH. It is kept outside
+# the checkout, since PyTorch takes gigabytes.
+need_python() {
+    local environment
+    environment=${XDG_CACHE_HOME:-$HOME/.cache}/kiln/python-$(sha256sum <"$1" | cut -c1-12)
+    if [[ ! -f $environment/complete ]]; then
+        need_packages python3-venv python3-dev
+        echo "Installing $1 into $environment" >&2
+        python3 -m venv "$environment"
+        "$environment/bin/pip" install --quiet --requirement "$1" >&2
+        touch "$environment/complete"
+    fi
+    export PATH=$environment/bin:$PATH PYTHONDONTWRITEBYTECODE=1
+}

@@ -1,0 +1,11 @@
+flags = static_library(
+  'flags',
+  'support/flags.cpp',
+  dependencies: [dependency('CLI11', include_type: 'system'), dependency('fmt')],
+  override_options: ['optimization=0'],
+)
+
+examples = []
+foreach name : ['denoise', 'digits', 'edges', 'vgg']
+  examples += executable(name, name + '.cpp', link_with: flags, dependencies: kiln_dep)
+endforeach

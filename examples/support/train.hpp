@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <kiln/kiln.hpp>
+
+#include "flags.hpp"
+
+namespace example {
+
+/// Trains a new model with 1cycle as the flags say, saves it if asked, and returns the last epoch's figures.
+template <kiln::network_type Net, kiln::split_data Data, kiln::loss_function Loss>
+kiln::epoch_result train(const Data& data, Loss loss, const flags& chosen) {
+    fmt::print("{}\n", kiln::summary<Net>());
+    kiln::model<Net> net{kiln::seed{chosen.seed}};
+    kiln::learner learn{net, data, loss, {.batch = chosen.batch, .threads = chosen.threads}};
+    const auto history = learn.fit_one_cycle(chosen.epochs, chosen.rate);
+    if (!chosen.save.empty()) {
+        kiln::save(net, chosen.save);
+        fmt::print("Saved {}\n", chosen.save.string());
+    }
+    return history.back();
+}
+
+template <kiln::network_type Net>
+void classify(const flags& chosen) {
+    const auto last = train<Net>(kiln::load_mnist(chosen.data), kiln::cross_entropy{}, chosen);
+    fmt::print("Accuracy: {:.2f}%\n", 100 * last.accuracy);
+}
+
+}  // namespace example

@@ -1,0 +1,33 @@
+project(
+  'kiln',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3'],
+)
+
+# Kernels are generated for one instruction set. Without this flag they would be scalar.
+march = get_option('march')
+kiln_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: march == '' ? [] : ['-march=' + march],
+  dependencies: [
+    dependency('boost', version: '>=1.81', include_type: 'system'),
+    dependency('fmt', version: '>=9.1', include_type: 'system'),
+    dependency('libhwy', version: '>=1.0.3', include_type: 'system').partial_dependency(includes: true, compile_args: true),
+    dependency('nlohmann_json', include_type: 'system'),
+    dependency('openmp'),
+    dependency('zlib', include_type: 'system'),
+  ],
+)
+meson.override_dependency('kiln', kiln_dep)
+
+if get_option('examples')
+  subdir('examples')
+endif
+if get_option('tests')
+  subdir('tests')
+endif
+if get_option('benchmarks')
+  subdir('benchmarks')
+endif

@@ -1,0 +1,64 @@
+python = find_program('python3')
+test_deps = [kiln_dep, dependency('boost', modules: ['unit_test_framework'], include_type: 'system')]
+test_args = ['-DKILN_TESTS="' + meson.current_source_dir() + '"']
+
+support = static_library(
+  'support',
+  'support/allocations.cpp',
+  'support/compare.cpp',
+  'support/fixture.cpp',
+  'support/main.cpp',
+  'support/reference.cpp',
+  cpp_args: test_args,
+  dependencies: test_deps,
+)
+
+generated_networks = []
+foreach first : ['1', '7']
+  generated_networks += custom_target(
+    output: 'generated_networks_' + first + '.cpp',
+    command: [python, files('cpu/generate_networks.py'), first, '6', '@OUTPUT@'],
+  )
+endforeach
+
+unit_tests = executable(
+  'unit_tests',
+  generated_networks,
+  'core/core_test.cpp',
+  'cpu/convolution_test.cpp',
+  'cpu/fusion_test.cpp',
+  'cpu/layers_test.cpp',
+  'data/idx_test.cpp',
+  'expr/expr_test.cpp',
+  'io/weights_test.cpp',
+  'net/facts_test.cpp',
+  'optim/losses_test.cpp',
+  'plan/plan_test.cpp',
+  'pytorch/layers_test.cpp',
+  'pytorch/networks_test.cpp',
+  'pytorch/training_test.cpp',
+  'report/summary_test.cpp',
+  'run/mistakes_test.cpp',
+  'run/trainer_test.cpp',
+  'tensor/tensor_test.cpp',
+  'train/learner_test.cpp',
+  cpp_args: test_args,
+  link_whole: support,
+  dependencies: test_deps,
+)
+test('unit_tests', unit_tests, args: ['--report_level=short'], timeout: 600)
+test('compile_errors', python, args: [files('compile_errors_test.py'), meson.project_source_root() / 'include'], timeout: 1200, is_parallel: false)
+
+# These need files that only PyTorch can write: `tests/run --pytorch` builds and runs them.
+zoo_tests = []
+foreach name : ['threes', 'digits', 'lenet', 'vgg_small', 'alexnet', 'resnet18', 'resnet50', 'mobilenet_v2']
+  zoo_tests += executable(
+    'zoo_' + name,
+    'pytorch/zoo_test.cpp',
+    cpp_args: test_args + ['-DKILN_NETWORK=' + name],
+    link_whole: support,
+    dependencies: test_deps,
+    build_by_default: false,
+  )
+endforeach
+alias_target('zoo_tests', zoo_tests)
