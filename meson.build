@@ -22,7 +22,7 @@ kiln_dep = declare_dependency(
 )
 meson.override_dependency('kiln', kiln_dep)
 
-if get_option('examples')
+if get_option('examples') or get_option('tests')
   subdir('examples')
 endif
 if get_option('tests')

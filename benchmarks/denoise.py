@@ -4,8 +4,8 @@ import gzip
 import sys
 from pathlib import Path
 
+import fastai.callback.schedule  # noqa: F401 (gives Learner its fit_one_cycle)
 import torch
-from fastai.callback.schedule import fit_one_cycle
 from fastai.data.core import DataLoaders
 from fastai.data.load import DataLoader
 from fastai.learner import Learner
@@ -25,7 +25,10 @@ class Level(nn.Sequential):  # type: ignore[misc]
 
 
 def read_images(path: Path) -> torch.Tensor:
-    return torch.frombuffer(bytearray(gzip.decompress(path.read_bytes())[16:]), dtype=torch.uint8).view(-1, 1, 28, 28) / 255
+    return (
+        torch.frombuffer(bytearray(gzip.decompress(path.read_bytes())[16:]), dtype=torch.uint8).view(-1, 1, 28, 28)
+        / 255
+    )
 
 
 def main() -> None:
@@ -39,7 +42,7 @@ def main() -> None:
     model = nn.Sequential(block(1, 8), inner, block(16, 8), nn.Conv2d(8, 1, 1))
     learn = Learner(data, model, loss_func=nn.MSELoss())
     with learn.no_bar():
-        fit_one_cycle(learn, 2, 0.01)
+        learn.fit_one_cycle(2, 0.01)
 
 
 if __name__ == "__main__":

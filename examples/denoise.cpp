@@ -15,7 +15,8 @@ using block = seq<conv<Channels, pad<1>, no_bias>, batchnorm<>, relu>;
 template <int Channels, class... Inner>
 using level = concat<identity, seq<max_pool<2>, Inner..., conv_transpose<Channels, kernel<2>, stride<2>>>>;
 
-using unet = network<input<1, 28, 28>, block<8>, level<8, block<16>, level<16, block<32>>, block<16>>, block<8>, conv<1, kernel<1>>>;
+using unet = network<input<1, 28, 28>, block<8>, level<8, block<16>, level<16, block<32>>, block<16>>, block<8>,
+                     conv<1, kernel<1>>>;
 
 /// Each image with uniform noise of deviation 0.25, the same each time it is read; its target is the clean image.
 struct noisy {

@@ -1,4 +1,5 @@
-// Hand-made kernels: finds the top, bottom and left edges of the first image of a data set, and writes them as pictures.
+// Hand-made kernels: finds the top, bottom and left edges of the first image of a data set, and writes them as
+// pictures.
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -19,7 +20,8 @@ template <int Height, int Width>
 void write_picture(const tensor<1, Height, Width>& image, float black, float white, const std::filesystem::path& path) {
     std::ofstream file{path, std::ios::binary};
     file << fmt::format("P5 {} {} 255\n", Width, Height);
-    for (const float value : image.values()) file.put(static_cast<char>(std::lround(255 * std::clamp((value - black) / (white - black), 0.0F, 1.0F))));
+    for (const float value : image.values())
+        file.put(static_cast<char>(std::lround(255 * std::clamp((value - black) / (white - black), 0.0F, 1.0F))));
     if (!file.flush()) throw error("cannot write " + path.string());
     fmt::print("{}: {}x{}\n", path.string(), Height, Width);
 }
@@ -51,4 +53,6 @@ void find_edges(const example::flags& chosen) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return example::run(argc, argv, "Applies edge kernels to a digit.", {.out = "edges"}, find_edges); }
+int main(int argc, char** argv) {
+    return example::run(argc, argv, "Applies edge kernels to a digit.", {.out = "edges"}, find_edges);
+}

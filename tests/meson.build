@@ -38,8 +38,8 @@ unit_tests = executable(
   'pytorch/networks_test.cpp',
   'pytorch/training_test.cpp',
   'report/summary_test.cpp',
-  'run/mistakes_test.cpp',
-  'run/trainer_test.cpp',
+  'running/mistakes_test.cpp',
+  'running/trainer_test.cpp',
   'tensor/tensor_test.cpp',
   'train/learner_test.cpp',
   cpp_args: test_args,
@@ -48,6 +48,12 @@ unit_tests = executable(
 )
 test('unit_tests', unit_tests, args: ['--report_level=short'], timeout: 600)
 test('compile_errors', python, args: [files('compile_errors_test.py'), meson.project_source_root() / 'include'], timeout: 1200, is_parallel: false)
+
+programs = []
+foreach name : ['predict_digits', 'train_digits']
+  programs += executable(name, 'programs' / name + '.cpp', dependencies: kiln_dep)
+endforeach
+test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs + examples, timeout: 600, is_parallel: false)
 
 # These need files that only PyTorch can write: `tests/run --pytorch` builds and runs them.
 zoo_tests = []

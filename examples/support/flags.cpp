@@ -5,9 +5,9 @@
 #include <limits>
 #include <string>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 #include <unistd.h>
+#include <CLI/CLI.hpp>
 
 namespace example {
 namespace {
@@ -33,7 +33,9 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
         if (chosen.epochs == 0) {
             app.add_option("--out", chosen.out, "The folder to write into")->capture_default_str();
         } else {
-            app.add_option("--epochs", chosen.epochs, "Passes over the data")->check(at_least_one)->capture_default_str();
+            app.add_option("--epochs", chosen.epochs, "Passes over the data")
+                ->check(at_least_one)
+                ->capture_default_str();
             app.add_option("--batch", chosen.batch, "Samples in a step")->check(at_least_one)->capture_default_str();
             app.add_option("--rate", chosen.rate, "The peak learning rate")->capture_default_str();
             app.add_option("--seed", chosen.seed, "Decides initial weights and shuffling")->capture_default_str();
@@ -43,7 +45,8 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
         CLI11_PARSE(app, argc, argv);
         if (app.count("--data") == 0) {
             chosen.data = fashion_mnist;
-            fmt::print("No --data given: using Fashion-MNIST from Debian's dataset-fashion-mnist, in {}\n", fashion_mnist);
+            fmt::print("No --data given: using Fashion-MNIST from Debian's dataset-fashion-mnist, in {}\n",
+                       fashion_mnist);
         }
         job(chosen);
         return 0;

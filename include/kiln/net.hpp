@@ -3,6 +3,7 @@
 /// Declares and checks networks. No weights, no instruction set.
 
 // First, because Clang prints the chain of includes above an error.
+#include <kiln/expr/expression.hpp>
 #include <kiln/net/errors.hpp>
 // The rest.
 #include <kiln/net/activation.hpp>

@@ -31,23 +31,25 @@ using bottleneck_branch = splice<named<"conv1", bare_conv<Channels / 4, 1>>, nam
 template <int Channels, int Stride>
 using downsample = named<"downsample", seq<bare_conv<Channels, 1, Stride>, batchnorm<>>>;
 
-template <template <int, int> class Branch, int Channels, int Blocks, int Stride, class Shortcut = downsample<Channels, Stride>>
+template <template <int, int> class Branch, int Channels, int Blocks, int Stride,
+          class Shortcut = downsample<Channels, Stride>>
 using resnet_stage = seq<seq<residual<Branch<Channels, Stride>, Shortcut>, relu>,
                          repeat<Blocks - 1, seq<residual<Branch<Channels, 1>>, relu>>>;
 
 template <class Input, int Classes, class Stage1, class Stage2, class Stage3, class Stage4>
-using resnet = network<Input, named<"conv1", bare_conv<64, 7, 2>>, named<"bn1", batchnorm<>>, relu,
-                       max_pool<3, stride<2>, pad<1>>, named<"layer1", Stage1>, named<"layer2", Stage2>,
-                       named<"layer3", Stage3>, named<"layer4", Stage4>, adaptive_avg_pool<1>, flatten,
-                       named<"fc", linear<Classes>>>;
+using resnet =
+    network<Input, named<"conv1", bare_conv<64, 7, 2>>, named<"bn1", batchnorm<>>, relu, max_pool<3, stride<2>, pad<1>>,
+            named<"layer1", Stage1>, named<"layer2", Stage2>, named<"layer3", Stage3>, named<"layer4", Stage4>,
+            adaptive_avg_pool<1>, flatten, named<"fc", linear<Classes>>>;
 
 template <int Channels, int Kernel, int Stride = 1, class... Options>
 using conv_norm_relu6 = seq<bare_conv<Channels, Kernel, Stride, Options...>, batchnorm<>, relu6>;
 
 /// Widen by 6, filter each channel, narrow.
 template <int Inputs, int Channels, int Stride>
-using inverted_branch = named<"conv", seq<conv_norm_relu6<6 * Inputs, 1>, conv_norm_relu6<6 * Inputs, 3, Stride, depthwise>,
-                                          bare_conv<Channels, 1>, batchnorm<>>>;
+using inverted_branch =
+    named<"conv", seq<conv_norm_relu6<6 * Inputs, 1>, conv_norm_relu6<6 * Inputs, 3, Stride, depthwise>,
+                      bare_conv<Channels, 1>, batchnorm<>>>;
 template <int Inputs, int Channels, int Blocks, int Stride>
 using mobile_stage = splice<seq<inverted_branch<Inputs, Channels, Stride>>,
                             repeat<Blocks - 1, seq<residual<inverted_branch<Channels, Channels, 1>>>>>;

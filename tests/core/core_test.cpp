@@ -35,7 +35,9 @@ BOOST_AUTO_TEST_CASE(random_numbers_are_uniform_and_keys_independent) {
     constexpr int count = 100'000;
     const std::vector<float> a = test::random_floats(count, 1);
     const std::vector<float> b = test::random_floats(count, 2);
-    const auto mean_product = [](const float* left, const float* right) { return std::inner_product(left, left + count - 1, right, 0.0) / count; };
+    const auto mean_product = [](const float* left, const float* right) {
+        return std::inner_product(left, left + count - 1, right, 0.0) / count;
+    };
     // Each bound is about five standard errors.
     BOOST_TEST(std::abs(std::accumulate(a.begin(), a.end(), 0.0) / count) < 0.01);
     BOOST_TEST(std::abs(mean_product(a.data(), a.data()) - (1.0 / 3)) < 0.005);

@@ -60,7 +60,9 @@ class Generator:
         return f"{self.random.choice(['max', 'min', 'avg'])}_pool<{kernel}, stride<{stride}>, pad<{pad}>>"
 
     def pointwise(self):
-        return self.random.choice([self.random.choice(ACTIVATIONS)] * 3 + ["batchnorm<>"] * 3 + ["dropout<0.25>", "softmax"])
+        return self.random.choice(
+            [self.random.choice(ACTIVATIONS)] * 3 + ["batchnorm<>"] * 3 + ["dropout<0.25>", "softmax"]
+        )
 
     def branch(self, channels=None):
         return f"seq<{self.same_conv(channels)}, {self.pointwise()}>"
@@ -92,7 +94,8 @@ def main():
     lines = ["#include <boost/test/unit_test.hpp>", '#include "support/compare.hpp"', "using namespace kiln;"]
     lines.append("BOOST_AUTO_TEST_SUITE(generated_networks)")
     for seed in range(first, first + count):
-        lines.append(f"BOOST_AUTO_TEST_CASE(seed_{seed}) {{ test::compare_with_reference<{Generator(seed).network()}>({{11, 29}}); }}")
+        lines.append(f"BOOST_AUTO_TEST_CASE(seed_{seed}) {{")
+        lines.append(f"    test::compare_with_reference<{Generator(seed).network()}>({{11, 29}});\n}}")
     output.write_text("\n".join([*lines, "BOOST_AUTO_TEST_SUITE_END()", ""]))
 
 

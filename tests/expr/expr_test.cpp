@@ -53,7 +53,8 @@ BOOST_AUTO_TEST_CASE(values_and_derivatives) {
 
 BOOST_AUTO_TEST_CASE(nan_is_kept) {
     const auto keeps = [](auto... formulas) { return (std::isnan(on_vector(formulas, NAN)) && ...); };
-    BOOST_TEST(keeps(min(x, 0), min(0, x), max(x, 0), max(0, x), abs(x), exp(x), log(x), sqrt(x), tanh(x), sigmoid(x), erf(x)));
+    BOOST_TEST(keeps(min(x, 0), min(0, x), max(x, 0), max(0, x), abs(x), exp(x), log(x), sqrt(x), tanh(x), sigmoid(x),
+                     erf(x)));
     BOOST_TEST(keeps(kiln::relu::formula, kiln::relu6::formula, kiln::leaky_relu<>::formula, kiln::hardswish::formula));
 }
 

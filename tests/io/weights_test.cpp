@@ -67,7 +67,8 @@ BOOST_AUTO_TEST_CASE(saving_and_loading_gives_identical_predictions) {
 }
 
 BOOST_AUTO_TEST_CASE(a_file_of_format_1_opens) {
-    using old = on_2x4x4<seq<conv<3, stride<2, 1>, pad<1>, dilation<1, 2>>, leaky_relu<0.1>, batchnorm<>>, dropout<>, residual<conv<3, kernel<1>>, relu>, adaptive_avg_pool<2>>;
+    using old = on_2x4x4<seq<conv<3, stride<2, 1>, pad<1>, dilation<1, 2>>, leaky_relu<0.1>, batchnorm<>>, dropout<>,
+                         residual<conv<3, kernel<1>>, relu>, adaptive_avg_pool<2>>;
     const auto loaded = load<old>(KILN_TESTS "/io/format_1.safetensors");
     BOOST_CHECK(loaded.input_normalisation() == normalisation({0.25F, 0.5F}, {2, 4}));
     const std::vector<float> values = all_values(loaded.state());
@@ -85,11 +86,14 @@ BOOST_AUTO_TEST_CASE(normalisation_is_never_guessed) {
 
 BOOST_AUTO_TEST_CASE(another_networks_file) {
     using norm = named<R"(a "quoted" \ name)", batchnorm<>>;
-    check_error([&] { load<on_2x4x4<conv<4, pad<1>>, relu, norm>>(file); }, {"0.weight", "[3, 2, 3, 3]", "[4, 2, 3, 3]"});
+    check_error([&] { load<on_2x4x4<conv<4, pad<1>>, relu, norm>>(file); },
+                {"0.weight", "[3, 2, 3, 3]", "[4, 2, 3, 3]"});
     check_error([&] { load<on_2x4x4<conv<3, pad<1>>, relu, batchnorm<>>>(file); }, {"no tensor 2.weight"});
     check_error([&] { load<on_2x4x4<conv<3, pad<1>>>>(file); }, {"5 tensors that the network lacks"});
-    check_error([&] { load<on_2x4x4<conv<3, pad<1>, stride<2>>, relu, norm>>(file); }, {"another network", "stride=2x2"});
-    check_error([&] { load<on_2x4x4<conv<3, pad<1>>, norm, relu>>(file); }, {"after 1 equal layers", "\"relu\"", "batchnorm"});
+    check_error([&] { load<on_2x4x4<conv<3, pad<1>, stride<2>>, relu, norm>>(file); },
+                {"another network", "stride=2x2"});
+    check_error([&] { load<on_2x4x4<conv<3, pad<1>>, norm, relu>>(file); },
+                {"after 1 equal layers", "\"relu\"", "batchnorm"});
     check_error([&] { load<on_2x4x4<conv<3, pad<1>>, relu, norm, softmax>>(file); }, {"nothing", "softmax"});
     BOOST_CHECK_NO_THROW((load<on_2x4x4<conv<3, pad<1>>, relu, dropout<>, norm>>(file)));
     replace_in_file(R"(version":"1")", R"(version":"2")");
@@ -125,7 +129,9 @@ BOOST_AUTO_TEST_CASE(the_rules_of_the_format) {
         return fmt::format(R"({{"0.weight":{{"dtype":"{}","shape":[1,1],"data_offsets":{}}}}})", type, offsets);
     };
     BOOST_TEST(load_one(with_header(" \n" + header("F32", "[0,4]") + "  ", two)) == 2);
-    const auto refuses = [&](const std::string& bytes, const char* part) { check_error([&] { return load_one(bytes); }, {file.string(), part}); };
+    const auto refuses = [&](const std::string& bytes, const char* part) {
+        check_error([&] { return load_one(bytes); }, {file.string(), part});
+    };
     refuses(with_header(header("F32", "[0,4]"), two + "x"), "its tensors end at byte");
     refuses(with_header(header("F32", "[1,5]"), "x" + two), "starts at byte");
     refuses(with_header(header("F32", "[0,8]"), two + two), "has 8 bytes");

@@ -68,9 +68,11 @@ using norm = batchnorm<>;
 
 BOOST_AUTO_TEST_CASE(layers_are_named_as_in_pytorch) {
     BOOST_TEST((names<norm, relu, seq<relu, norm, seq<norm>>, identity, norm>()) == "0 2.1 2.2.0 4");
-    BOOST_TEST((names<repeat<2, norm, relu>, splice<norm, norm>, repeat<0, norm>, repeat<5, relu>, norm>()) == "0 2 4 5 11");
+    BOOST_TEST((names<repeat<2, norm, relu>, splice<norm, norm>, repeat<0, norm>, repeat<5, relu>, norm>()) ==
+               "0 2 4 5 11");
     BOOST_TEST((names<residual<seq<norm, norm>>, norm>()) == "0.0 0.1 1");
     BOOST_TEST((names<residual<seq<norm>, seq<norm>>, norm>()) == "0.0 1.0 2");
     BOOST_TEST((names<concat<norm, identity, seq<norm>>, norm>()) == "0.0 0.2.0 1");
-    BOOST_TEST((names<named<"a", norm>, named<"b", repeat<2, norm>>, named<"c", residual<seq<norm>>>, norm>()) == "a b.0 b.1 c.0 3");
+    BOOST_TEST((names<named<"a", norm>, named<"b", repeat<2, norm>>, named<"c", residual<seq<norm>>>, norm>()) ==
+               "a b.0 b.1 c.0 3");
 }

@@ -20,7 +20,8 @@ using digits = zoo::digits<>;
 static_assert(stages_of<digits>.size == 5 && stages_of<unfused<digits>>.size == 14);
 // conv, ReLU, batchnorm: scale and shift follow the ReLU. conv, batchnorm: they fold into the weights.
 static_assert(has_steps(inference_plan<digits>.passes[1], {add_bias, activate, normalise, store}));
-static_assert(has_steps(inference_plan<digits>.passes[5], {add_bias, store}) && inference_plan<digits>.passes[5].folded_batchnorm == 13);
+static_assert(has_steps(inference_plan<digits>.passes[5], {add_bias, store}) &&
+              inference_plan<digits>.passes[5].folded_batchnorm == 13);
 static_assert(has_steps(training_plan<digits>.passes[1], {add_bias, store, activate, measure}));
 // The second convolution of a residual block takes the addition and the ReLU.
 static_assert(has_steps(inference_plan<zoo::resnet18<>>.passes[4], {add_bias, add, activate, store}));
@@ -36,11 +37,14 @@ BOOST_AUTO_TEST_CASE(buffers_that_live_together_do_not_overlap) {
         int overlaps = 0;
         for (const placement& a : memory.buffers)
             for (const placement& b : memory.buffers) {
-                const bool live_together = &a != &b && a.is_kept() == b.is_kept() && a.first_pass <= b.last_pass && b.first_pass <= a.last_pass;
-                overlaps += static_cast<int>(live_together && a.offset < b.offset + b.size && b.offset < a.offset + a.size);
+                const bool live_together = &a != &b && a.is_kept() == b.is_kept() && a.first_pass <= b.last_pass &&
+                                           b.first_pass <= a.last_pass;
+                overlaps +=
+                    static_cast<int>(live_together && a.offset < b.offset + b.size && b.offset < a.offset + a.size);
             }
         BOOST_TEST(overlaps == 0);
     }
     // No more than the two largest maps that one pass needs.
-    BOOST_TEST(plan_memory(graph_of<net>, inference_plan<net>.view()).segments[0].scratch == 64 * ((112 * 112) + (56 * 56)));
+    BOOST_TEST(plan_memory(graph_of<net>, inference_plan<net>.view()).segments[0].scratch ==
+               64 * ((112 * 112) + (56 * 56)));
 }

@@ -10,8 +10,8 @@ import copy
 import sys
 from pathlib import Path
 
+import fastai.callback.schedule  # noqa: F401 (gives Learner its fit_one_cycle)
 import torch
-from fastai.callback.schedule import fit_one_cycle
 from fastai.data.core import DataLoaders
 from fastai.data.load import DataLoader
 from fastai.learner import Learner
@@ -95,7 +95,9 @@ def medley():
     return nn.Sequential(
         nn.Sequential(nn.Conv2d(3, 6, (3, 2), stride=(2, 1), padding=(1, 0)), nn.ReLU(), nn.BatchNorm2d(6)),
         Block(),
-        Concat(nn.Conv2d(4, 4, 4, padding="same", groups=4), nn.Identity(), nn.Sequential(nn.Conv2d(4, 2, 1), nn.Tanh())),
+        Concat(
+            nn.Conv2d(4, 4, 4, padding="same", groups=4), nn.Identity(), nn.Sequential(nn.Conv2d(4, 2, 1), nn.Tanh())
+        ),
         nn.MaxPool2d(3, 2, 1),
         nn.ConvTranspose2d(10, 4, 3, stride=2, padding=1, output_padding=1, groups=2),
         nn.Flatten(),
@@ -105,7 +107,13 @@ def medley():
 
 
 def signal():
-    return nn.Sequential(nn.Conv1d(2, 4, 5, stride=2, padding=1), nn.BatchNorm1d(4), nn.ReLU(), nn.Conv1d(4, 3, 2, dilation=3), nn.Flatten())
+    return nn.Sequential(
+        nn.Conv1d(2, 4, 5, stride=2, padding=1),
+        nn.BatchNorm1d(4),
+        nn.ReLU(),
+        nn.Conv1d(4, 3, 2, dilation=3),
+        nn.Flatten(),
+    )
 
 
 def write_layers(path):
@@ -184,7 +192,7 @@ def write_training(path):
     pairs = list(zip(x, labels, strict=True))
     data = DataLoaders(DataLoader(pairs[:13], 13), DataLoader(pairs[13:], 13), device="cpu")
     learn = Learner(data, model, loss_func=nn.CrossEntropyLoss(), metrics=accuracy)
-    fit_one_cycle(learn, 12, 0.1)
+    learn.fit_one_cycle(12, 0.1)
     expected |= {"rates": learn.recorder.hps["lr"], "momenta": learn.recorder.hps["mom"]}
     expected["one_cycle_table"] = [list(row) for row in learn.recorder.values]
     learn.opt.set_hyper("mom", 0.9)  # 1cycle leaves its last momentum behind

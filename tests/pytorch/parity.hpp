@@ -45,7 +45,8 @@ parity measure_parity(const std::string& name, const std::filesystem::path& fold
 
     auto twin = kiln::load<smooth<Net>>(weights, kiln::normalisation::none());
     kiln::trainer step{twin, kiln::cross_entropy{}, kiln::sgd{}};
-    BOOST_TEST(step(expected["images"], expected.labels("labels"), 0) == expected["loss"][0], boost::test_tools::tolerance(1e-5F));
+    BOOST_TEST(step(expected["images"], expected.labels("labels"), 0) == expected["loss"][0],
+               boost::test_tools::tolerance(1e-5F));
     std::vector<float> gradient;
     std::vector<float> expected_gradient;
     for_each_tensor(twin.state().graph(), [&](kiln::detail::tensor_id id) {

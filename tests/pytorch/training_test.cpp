@@ -8,9 +8,12 @@ using test::relative_error;
 
 namespace {
 
-using small = network<input<2, 6, 6>, seq<conv<5, stride<2>, pad<1>>, silu, batchnorm<>>, seq<conv<3>, batchnorm<>>, flatten>;
+using small =
+    network<input<2, 6, 6>, seq<conv<5, stride<2>, pad<1>>, silu, batchnorm<>>, seq<conv<3>, batchnorm<>>, flatten>;
 
-model<small> weights(const std::string& name) { return load<small>(test::fixtures / (name + ".safetensors"), normalisation::none()); }
+model<small> weights(const std::string& name) {
+    return load<small>(test::fixtures / (name + ".safetensors"), normalisation::none());
+}
 
 std::vector<double> table_of(const std::vector<epoch_result>& history) {
     std::vector<double> table;
@@ -45,11 +48,13 @@ BOOST_AUTO_TEST_CASE(a_learner_follows_fastai_through_two_fits) {
     const std::vector<float>& images = expected["images"];
     const std::vector<int> labels = expected.labels("labels");
     const auto middle = images.begin() + (13 * small::input_shape.size());
-    const split data{samples<float>{small::input_shape, {images.begin(), middle}, {labels.begin(), labels.begin() + 13}},
-                     samples<float>{small::input_shape, {middle, images.end()}, {labels.begin() + 13, labels.end()}}};
+    const split data{
+        samples<float>{small::input_shape, {images.begin(), middle}, {labels.begin(), labels.begin() + 13}},
+        samples<float>{small::input_shape, {middle, images.end()}, {labels.begin() + 13, labels.end()}}};
     model<small> net;
     const model<small> start = weights("training");
-    for_each_tensor(net.state().graph(), [&](auto id) { std::ranges::copy(start.state().tensor(id), net.state().tensor(id).begin()); });
+    for_each_tensor(net.state().graph(),
+                    [&](auto id) { std::ranges::copy(start.state().tensor(id), net.state().tensor(id).begin()); });
 
     learner learn{net, data, cross_entropy{}, {.batch = 13, .log = nullptr}};
     const normalisation measured = net.input_normalisation().value_or(normalisation::none());

@@ -14,5 +14,6 @@ BOOST_AUTO_TEST_CASE(matches_pytorch) {
     fmt::print("{}: outputs {:.1e}, smooth twin's gradient {:.1e}\n", name, errors.outputs, errors.gradient);
     BOOST_TEST(errors.outputs < 1e-4);
     BOOST_TEST(errors.gradient < 2e-4);
-    kiln::save(kiln::load<net>(folder / (name + ".safetensors"), kiln::normalisation::none()), folder / (name + "_saved.safetensors"));
+    kiln::save(kiln::load<net>(folder / (name + ".safetensors"), kiln::normalisation::none()),
+               folder / (name + "_saved.safetensors"));
 }

@@ -19,7 +19,8 @@ void* operator new(std::size_t size, std::align_val_t alignment) {
     ++calls;
     bytes += static_cast<std::int64_t>(size);
     void* memory = nullptr;
-    if (posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), size) != 0) throw std::bad_alloc();
+    if (posix_memalign(&memory, std::max(static_cast<std::size_t>(alignment), sizeof(void*)), size) != 0)
+        throw std::bad_alloc();
     return memory;
 }
 void* operator new(std::size_t size) { return operator new(size, std::align_val_t{alignof(std::max_align_t)}); }

@@ -18,7 +18,8 @@ namespace test {
 inline std::vector<float> random_floats(std::int64_t count, int seed, float low = -1, float high = 1) {
     const kiln::detail::random_key key{kiln::seed{seed + 1000}, {}};
     std::vector<float> values(static_cast<std::size_t>(count));
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = low + ((high - low) * key.uniform(static_cast<std::uint32_t>(i)));
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = low + ((high - low) * key.uniform(static_cast<std::uint32_t>(i)));
     return values;
 }
 
@@ -48,7 +49,8 @@ void check_error(Action action, std::initializer_list<std::string> parts) {
         BOOST_ERROR("no error; expected one with: " << *parts.begin());
     } catch (const kiln::error& thrown) {
         for (const std::string& part : parts)
-            BOOST_CHECK_MESSAGE(std::string(thrown.what()).find(part) != std::string::npos, "\"" << thrown.what() << "\" lacks \"" << part << "\"");
+            BOOST_CHECK_MESSAGE(std::string(thrown.what()).find(part) != std::string::npos,
+                                "\"" << thrown.what() << "\" lacks \"" << part << "\"");
     }
 }
 

@@ -32,15 +32,19 @@ void compare_inference(const kiln::cpu::program& code, const model_state& model,
 }
 
 /// One step under mean squared error that leaves the weights as they are. Returns the loss.
-float measure_gradient(kiln::cpu::training_engine& engine, const kiln::shape& size, const float* images, const std::vector<float>& targets) {
+float measure_gradient(kiln::cpu::training_engine& engine, const kiln::shape& size, const float* images,
+                       const std::vector<float>& targets) {
     const double factor = 1.0 / static_cast<double>(targets.size());
     const auto loss = [&](index sample, const float* output, float* gradient) {
-        return kiln::mean_squared_error::sum(output, targets.data() + (sample * size.size()), size, static_cast<float>(factor), gradient);
+        return kiln::mean_squared_error::sum(output, targets.data() + (sample * size.size()), size,
+                                             static_cast<float>(factor), gradient);
     };
-    return engine.step(images, std::ssize(targets) / size.size(), loss, factor, [](const kiln::cpu::update_job& /*job*/) {});
+    return engine.step(images, std::ssize(targets) / size.size(), loss, factor,
+                       [](const kiln::cpu::update_job& /*job*/) {});
 }
 
-void compare_training(const kiln::cpu::program& code, const model_state& start, const std::vector<float>& images, int batch) {
+void compare_training(const kiln::cpu::program& code, const model_state& start, const std::vector<float>& images,
+                      int batch) {
     const kiln::shape size = code.graph.output();
     const std::vector<float> targets = random_floats(batch * size.size(), 2);
     const double factor = 1.0 / static_cast<double>(targets.size());
@@ -75,11 +79,13 @@ void randomise_batchnorms(model_state& model) {
     for_each_tensor(model.graph(), [&](tensor_id id) {
         if (model.graph()[id.node].is_convolution()) return;
         const float low = id.role == tensor_role::running_var ? 0.5F : -1.5F;
-        std::ranges::copy(random_floats(model.size_of(id), (4 * id.node) + static_cast<int>(id.role), low, 1.5F), model.tensor(id).begin());
+        std::ranges::copy(random_floats(model.size_of(id), (4 * id.node) + static_cast<int>(id.role), low, 1.5F),
+                          model.tensor(id).begin());
     });
 }
 
-probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training, const std::vector<float>& x) {
+probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+                      const std::vector<float>& x) {
     constexpr tensor_id input{0, tensor_role::weight};
     const std::vector<float> one{1};
     model_state model{inference.graph};
@@ -92,7 +98,8 @@ probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::prog
     return {output, {engine.gradient(input).begin(), engine.gradient(input).end()}};
 }
 
-void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training, std::initializer_list<int> batches) {
+void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+                      std::initializer_list<int> batches) {
     model_state model{inference.graph};
     model.initialise(kiln::seed{7});
     randomise_batchnorms(model);

@@ -14,7 +14,8 @@ namespace test {
 void randomise_batchnorms(kiln::detail::model_state& model);
 
 /// Outputs in inference; loss, gradient and running statistics in training. With one thread and with three.
-void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training, std::initializer_list<int> batches);
+void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+                      std::initializer_list<int> batches);
 
 template <kiln::network_type Net>
 void compare_with_reference(std::initializer_list<int> batches = {3, 37}) {
@@ -26,13 +27,15 @@ struct probed {
     std::vector<float> input_gradient;
 };
 
-probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training, const std::vector<float>& x);
+probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+                      const std::vector<float>& x);
 
 /// Runs layers without weights on one input x, and takes the gradient of mean((output + 9)^2) with respect to x.
 /// The input is the kernel of a transposed convolution of a single 1, so its gradient is that layer's weight gradient.
 template <int Channels, int Height, int Width, class... Layers>
 probed probe(const std::vector<float>& x) {
-    using net = kiln::network<kiln::input<1>, kiln::conv_transpose<Channels, kiln::kernel<Height, Width>, kiln::no_bias>, Layers...>;
+    using net = kiln::network<kiln::input<1>,
+                              kiln::conv_transpose<Channels, kiln::kernel<Height, Width>, kiln::no_bias>, Layers...>;
     return probe_programs(kiln::cpu::inference_program<net>(), kiln::cpu::training_program<net>(), x);
 }
 

@@ -32,6 +32,8 @@ inline std::string read_file(const std::filesystem::path& path) {
     return bytes.str();
 }
 
-inline void write_file(const std::filesystem::path& path, const std::string& bytes) { std::ofstream(path, std::ios::binary) << bytes; }
+inline void write_file(const std::filesystem::path& path, const std::string& bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+}
 
 }  // namespace test

@@ -14,7 +14,8 @@ fixture::fixture(const std::string& name, const std::filesystem::path& folder) {
 
 std::vector<float> all_values(const kiln::detail::model_state& model) {
     std::vector<float> values;
-    for_each_tensor(model.graph(), [&](auto id) { values.insert(values.end(), model.tensor(id).begin(), model.tensor(id).end()); });
+    for_each_tensor(model.graph(),
+                    [&](auto id) { values.insert(values.end(), model.tensor(id).begin(), model.tensor(id).end()); });
     return values;
 }
 

@@ -17,7 +17,9 @@ class fixture {
     explicit fixture(const std::string& name, const std::filesystem::path& folder = fixtures);
 
     [[nodiscard]] const std::vector<float>& operator[](const std::string& name) const { return tensors_.at(name); }
-    [[nodiscard]] std::vector<int> labels(const std::string& name) const { return {(*this)[name].begin(), (*this)[name].end()}; }
+    [[nodiscard]] std::vector<int> labels(const std::string& name) const {
+        return {(*this)[name].begin(), (*this)[name].end()};
+    }
 
   private:
     std::map<std::string, std::vector<float>> tensors_;

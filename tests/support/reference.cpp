@@ -20,7 +20,8 @@ struct place {
 };
 
 std::size_t flat(const shape& size, place p) {
-    return static_cast<std::size_t>((((((std::int64_t{p.sample} * size.channels) + p.channel) * size.height) + p.row) * size.width) + p.column);
+    return static_cast<std::size_t>(
+        (((((std::int64_t{p.sample} * size.channels) + p.channel) * size.height) + p.row) * size.width) + p.column);
 }
 
 template <class Visitor>
@@ -66,7 +67,8 @@ std::vector<source> sources(operation op, const window_axis& axis, int inputs, i
     }
     const bool adaptive = op == operation::adaptive_avg_pool || op == operation::adaptive_max_pool;
     const int first = adaptive ? output * inputs / outputs : (output * axis.stride) - axis.pad;
-    const int last = adaptive ? (((output + 1) * inputs) + outputs - 1) / outputs : std::min(first + axis.kernel, inputs + axis.pad);
+    const int last =
+        adaptive ? (((output + 1) * inputs) + outputs - 1) / outputs : std::min(first + axis.kernel, inputs + axis.pad);
     std::vector<source> found;
     for (int i = std::max(first, 0); i < std::min(last, inputs); ++i) found.push_back({i, 1.0 / (last - first)});
     return found;
@@ -88,7 +90,8 @@ struct reference::moments {
 
 reference::reference(const kiln::detail::model_state& model)
     : weights(static_cast<std::size_t>(model.size())), gradient(weights.size()), model_(&model), graph_(model.graph()) {
-    for_each_tensor(graph_, [&](auto id) { std::ranges::copy(model.tensor(id), weights.begin() + model.offset_of(id)); });
+    for_each_tensor(graph_,
+                    [&](auto id) { std::ranges::copy(model.tensor(id), weights.begin() + model.offset_of(id)); });
 }
 
 std::size_t reference::at(int node, tensor_role role, std::int64_t i) const {
@@ -111,7 +114,8 @@ void reference::for_each_product(int node, Visitor visit) const {
                           (p.row * down.stride) - down.pad + (tap.row * down.dilation),
                           (p.column * across.stride) - across.pad + (tap.column * across.dilation)};
             if (q.row < 0 || q.row >= wide.height || q.column < 0 || q.column >= wide.width) return;
-            const std::size_t weight = at(node, tensor_role::weight, 0) + flat(filter, {p.channel, tap.channel, tap.row, tap.column});
+            const std::size_t weight =
+                at(node, tensor_role::weight, 0) + flat(filter, {p.channel, tap.channel, tap.row, tap.column});
             visit(transposed ? flat(wide, q) : flat(narrow, p), transposed ? flat(narrow, p) : flat(wide, q), weight);
         });
     });
@@ -128,8 +132,11 @@ void reference::for_each_link(int node, Visitor visit) const {
             visit(link{to, layer.input, to, 1});
             if (layer.op == operation::add) visit(link{to, layer.second, to, 1});
         } else if (layer.op == operation::dropout) {
-            const auto key = kiln::detail::random_key{model_->random_seed(), kiln::detail::random_use::dropout}[0][node][p.sample];
-            const bool dropped = key.uniform(static_cast<std::uint32_t>(flat(layer.out, {0, p.channel, p.row, p.column}))) < layer.setting;
+            const auto key =
+                kiln::detail::random_key{model_->random_seed(), kiln::detail::random_use::dropout}[0][node][p.sample];
+            const bool dropped =
+                key.uniform(static_cast<std::uint32_t>(flat(layer.out, {0, p.channel, p.row, p.column}))) <
+                layer.setting;
             if (!training_ || !dropped) visit(link{to, layer.input, to, training_ ? 1 / (1 - layer.setting) : 1});
         } else if (layer.op == operation::concat) {
             const bool is_left = p.channel < layer.in.channels;
@@ -139,12 +146,15 @@ void reference::for_each_link(int node, Visitor visit) const {
         } else {
             std::vector<link> links;
             for (const source row : sources(layer.op, layer.window.rows, layer.in.height, layer.out.height, p.row))
-                for (const source column : sources(layer.op, layer.window.columns, layer.in.width, layer.out.width, p.column))
-                    links.push_back({to, layer.input, flat(layer.in, {p.sample, p.channel, row.index, column.index}), row.weight * column.weight});
+                for (const source column :
+                     sources(layer.op, layer.window.columns, layer.in.width, layer.out.width, p.column))
+                    links.push_back({to, layer.input, flat(layer.in, {p.sample, p.channel, row.index, column.index}),
+                                     row.weight * column.weight});
             const auto value_of = [&](const link& each) { return x[each.from]; };
             if (layer.op == operation::max_pool || layer.op == operation::adaptive_max_pool)
                 return visit(link{to, layer.input, std::ranges::max(links, {}, value_of).from, 1});
-            if (layer.op == operation::min_pool) return visit(link{to, layer.input, std::ranges::min(links, {}, value_of).from, 1});
+            if (layer.op == operation::min_pool)
+                return visit(link{to, layer.input, std::ranges::min(links, {}, value_of).from, 1});
             std::ranges::for_each(links, visit);
         }
     });
@@ -154,7 +164,8 @@ namespace {
 
 template <class Visitor>
 void for_each_in_channel(int batch, const shape& size, int channel, Visitor visit) {
-    for_each_place(batch, {1, size.height, size.width}, [&](place p) { visit(flat(size, {p.sample, channel, p.row, p.column})); });
+    for_each_place(batch, {1, size.height, size.width},
+                   [&](place p) { visit(flat(size, {p.sample, channel, p.row, p.column})); });
 }
 
 /// Calls visit(index) for each channel of the place's pixel.
@@ -170,7 +181,8 @@ reference::moments reference::batch_moments(int node, int channel) const {
     const doubles& x = values_[layer.input];
     moments found{0, 0, static_cast<double>(batch_ * layer.in.pixels())};
     for_each_in_channel(batch_, layer.in, channel, [&](std::size_t i) { found.mean += x[i] / found.count; });
-    for_each_in_channel(batch_, layer.in, channel, [&](std::size_t i) { found.variance += std::pow(x[i] - found.mean, 2) / found.count; });
+    for_each_in_channel(batch_, layer.in, channel,
+                        [&](std::size_t i) { found.variance += std::pow(x[i] - found.mean, 2) / found.count; });
     return found;
 }
 
@@ -186,7 +198,8 @@ void reference::batchnorm_forwards(int node) {
         }
         for_each_in_channel(batch_, layer.in, c, [&](std::size_t i) {
             const double normal = (values_[layer.input][i] - used.mean) / std::sqrt(used.variance + layer.setting);
-            values_[node + 1][i] = (normal * weights[at(node, tensor_role::weight, c)]) + weights[at(node, tensor_role::bias, c)];
+            values_[node + 1][i] =
+                (normal * weights[at(node, tensor_role::weight, c)]) + weights[at(node, tensor_role::bias, c)];
         });
     }
 }
@@ -204,7 +217,8 @@ void reference::batchnorm_backwards(int node, const doubles& dy, doubles& dx) {
             dbeta += dy[i];
         });
         for_each_in_channel(batch_, layer.in, c, [&](std::size_t i) {
-            dx[i] += weights[at(node, tensor_role::weight, c)] / deviation * (dy[i] - ((dbeta + (normal(i) * dgamma)) / used.count));
+            dx[i] += weights[at(node, tensor_role::weight, c)] / deviation *
+                     (dy[i] - ((dbeta + (normal(i) * dgamma)) / used.count));
         });
     }
 }
@@ -214,8 +228,11 @@ void reference::layer_forwards(int node) {
     const doubles& x = values_[layer.input];
     doubles& y = values_[node + 1];
     if (layer.is_convolution()) {
-        if (layer.bias) for_each_place(batch_, layer.out, [&](place p) { y[flat(layer.out, p)] = weights[at(node, tensor_role::bias, p.channel)]; });
-        for_each_product(node, [&](std::size_t out, std::size_t in, std::size_t weight) { y[out] += x[in] * weights[weight]; });
+        if (layer.bias)
+            for_each_place(batch_, layer.out,
+                           [&](place p) { y[flat(layer.out, p)] = weights[at(node, tensor_role::bias, p.channel)]; });
+        for_each_product(
+            node, [&](std::size_t out, std::size_t in, std::size_t weight) { y[out] += x[in] * weights[weight]; });
     } else if (layer.op == operation::batchnorm) {
         batchnorm_forwards(node);
     } else if (layer.op == operation::activation) {
@@ -238,7 +255,10 @@ void reference::layer_backwards(int node, std::vector<doubles>& gradients) {
     const doubles& dy = gradients[node + 1];
     doubles& dx = gradients[layer.input];
     if (layer.is_convolution()) {
-        if (layer.bias) for_each_place(batch_, layer.out, [&](place p) { gradient[at(node, tensor_role::bias, p.channel)] += dy[flat(layer.out, p)]; });
+        if (layer.bias)
+            for_each_place(batch_, layer.out, [&](place p) {
+                gradient[at(node, tensor_role::bias, p.channel)] += dy[flat(layer.out, p)];
+            });
         for_each_product(node, [&](std::size_t out, std::size_t in, std::size_t weight) {
             dx[in] += dy[out] * weights[weight];
             gradient[weight] += dy[out] * x[in];
@@ -250,7 +270,8 @@ void reference::layer_backwards(int node, std::vector<doubles>& gradients) {
     } else if (layer.op == operation::softmax) {
         for_each_place(batch_, layer.out, [&](place p) {
             const std::size_t out = flat(layer.out, p);
-            for_each_channel(layer.out, p, [&](std::size_t i) { dx[i] += dy[out] * y[out] * ((i == out ? 1 : 0) - y[i]); });
+            for_each_channel(layer.out, p,
+                             [&](std::size_t i) { dx[i] += dy[out] * y[out] * ((i == out ? 1 : 0) - y[i]); });
         });
     } else {
         for_each_link(node, [&](const link& each) { gradients[each.value][each.from] += each.weight * dy[each.to]; });

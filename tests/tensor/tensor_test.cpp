@@ -30,8 +30,10 @@ void check_convolve() {
     using layer = conv<1, kernel<3, 2>, Options...>;
     const tensor summed = convolve<Options...>(image, deep);
     const tensor each = convolve<Options...>(image, thin);
-    BOOST_TEST(relative_error(summed.values(), by_reference<network<input<3, 9, 37>, layer>>(image.values(), deep.values())) < 1e-6);
-    BOOST_TEST(relative_error(each.values(), by_reference<network<input<1, 9, 37>, layer>>(image.values(), thin.values())) < 1e-6);
+    BOOST_TEST(relative_error(summed.values(),
+                              by_reference<network<input<3, 9, 37>, layer>>(image.values(), deep.values())) < 1e-6);
+    BOOST_TEST(relative_error(each.values(),
+                              by_reference<network<input<1, 9, 37>, layer>>(image.values(), thin.values())) < 1e-6);
 }
 
 }  // namespace
@@ -63,7 +65,8 @@ BOOST_AUTO_TEST_CASE(an_expression_runs_with_no_temporary) {
 
 BOOST_AUTO_TEST_CASE(temporaries_and_the_target_may_appear_in_an_expression) {
     tensor<1, 1, 3> row{1, 2, 4};
-    const auto lazy = select(row > 1, convolve<pad<0, 1>>(row, tensor<1, 1, 3>{1, 0, 1}), -row) * tensor<1, 1, 3>{1, 2, 3};
+    const auto lazy =
+        select(row > 1, convolve<pad<0, 1>>(row, tensor<1, 1, 3>{1, 0, 1}), -row) * tensor<1, 1, 3>{1, 2, 3};
     row = lazy;
     BOOST_TEST(row.values() == (std::vector<float>{-1, 10, 6}), boost::test_tools::per_element());
 }

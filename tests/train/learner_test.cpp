@@ -20,7 +20,8 @@ samples<> bright_or_dark(int count, int classes = 2) {
     std::vector<int> labels;
     for (int i = 0; i < count; ++i) {
         labels.push_back(i % 2);
-        pixels.insert(pixels.end(), {static_cast<std::uint8_t>((200 * (i % 2)) + (i % 50)), 9, static_cast<std::uint8_t>(i), 77, 77, 77});
+        pixels.insert(pixels.end(), {static_cast<std::uint8_t>((200 * (i % 2)) + (i % 50)), 9,
+                                     static_cast<std::uint8_t>(i), 77, 77, 77});
     }
     return {tiny::input_shape, pixels, labels, classes};
 }
@@ -60,7 +61,8 @@ BOOST_AUTO_TEST_CASE(it_learns_with_a_constant_channel_and_prints_plain_rows) {
     BOOST_TEST(history.back().accuracy == 1);
     const std::string table = test::read_file(folder / "log");
     BOOST_TEST(table.starts_with("epoch  train_loss  valid_loss    accuracy      time\n    1  "));
-    BOOST_TEST(table.find(fmt::format("    3  {:10.6f}  {:10.6f}    1.000000", history[2].train_loss, history[2].valid_loss)) != std::string::npos);
+    BOOST_TEST(table.find(fmt::format("    3  {:10.6f}  {:10.6f}    1.000000", history[2].train_loss,
+                                      history[2].valid_loss)) != std::string::npos);
     BOOST_TEST(std::ranges::count(table, '\n') == 4);
     BOOST_TEST(table.find_first_of("\r\x1b") == std::string::npos);
 }
@@ -92,7 +94,8 @@ BOOST_AUTO_TEST_CASE(a_normalisation_that_was_set_is_kept) {
 
 BOOST_AUTO_TEST_CASE(one_cycle_over_one_or_two_batches) {
     for (const int batch : {100, 50}) {
-        const auto history = learner{net, data, cross_entropy{}, {.batch = batch, .log = nullptr}}.fit_one_cycle(1, 0.1);
+        const auto history =
+            learner{net, data, cross_entropy{}, {.batch = batch, .log = nullptr}}.fit_one_cycle(1, 0.1);
         BOOST_TEST(std::isfinite(history.back().train_loss + history.back().valid_loss));
     }
 }
@@ -104,7 +107,8 @@ BOOST_AUTO_TEST_CASE(an_empty_validation_set_has_no_figures) {
 
 BOOST_AUTO_TEST_CASE(divergence_stops_training_and_leaves_finite_weights) {
     const split tagged{watched{bright_or_dark(100)}, watched{bright_or_dark(31)}};
-    check_error([&] { learner{net, tagged, mean_squared_error{}, sgd{}, quiet}.fit(5, 1e4); }, {"training stopped", "loss is inf", "rate"});
+    check_error([&] { learner{net, tagged, mean_squared_error{}, sgd{}, quiet}.fit(5, 1e4); },
+                {"training stopped", "loss is inf", "rate"});
     BOOST_TEST(std::ranges::all_of(test::all_values(net.state()), detail::is_finite));
 }
 
@@ -114,7 +118,8 @@ BOOST_AUTO_TEST_CASE(bad_data_is_refused_before_the_model_changes) {
     };
     refuses({bright_or_dark(6), data.valid}, {"6 samples", "one batch of 7"});
     refuses({bright_or_dark(9, 10), data.valid}, {"10 classes", "2 outputs"});
-    refuses({data.train, {{1, 2, 3}, std::vector<std::uint8_t>(6), {0}}}, {"validation sample is 1x2x3", "takes 2x1x3"});
+    refuses({data.train, {{1, 2, 3}, std::vector<std::uint8_t>(6), {0}}},
+            {"validation sample is 1x2x3", "takes 2x1x3"});
     refuses({data.train, {{2, 1, 3}, std::vector<std::uint8_t>(12), {0, 2}}}, {"validation sample 1", "label is 2"});
     refuses({data.train, {{2, 1, 3}, std::vector<std::uint8_t>(6), {0, 1}}}, {"has 2 targets", "needs 1"});
     check_error([&] { return learner{net, data, cross_entropy{}, {.batch = 0}}; }, {"batch is 0"});

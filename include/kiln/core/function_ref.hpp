@@ -14,8 +14,9 @@ class function_ref<Result(Args...)> {
     template <class Function>
         requires(!std::is_same_v<Function, function_ref>)
     function_ref(const Function& function)  // NOLINT(google-explicit-constructor)
-        : function_(&function),
-          call_([](const void* erased, Args... args) -> Result { return (*static_cast<const Function*>(erased))(args...); }) {}
+        : function_(&function), call_([](const void* erased, Args... args) -> Result {
+              return (*static_cast<const Function*>(erased))(args...);
+          }) {}
 
     Result operator()(Args... args) const { return call_(function_, args...); }
 

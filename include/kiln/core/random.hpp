@@ -23,8 +23,7 @@ enum class random_use : std::uint8_t { weights, shuffle, dropout };
 class random_key {
   public:
     constexpr random_key() = default;
-    constexpr random_key(seed from, random_use use)
-        : bits_(mix(mix(from.value) + static_cast<std::uint64_t>(use))) {}
+    constexpr random_key(seed from, random_use use) : bits_(mix(mix(from.value) + static_cast<std::uint64_t>(use))) {}
 
     /// An independent key for each counter.
     [[nodiscard]] constexpr random_key operator[](std::int64_t counter) const {

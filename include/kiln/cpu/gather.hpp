@@ -12,7 +12,7 @@ namespace kiln::cpu::inline KILN_ISA {
 class gather {
   public:
     gather() = default;
-    explicit gather(const detail::convolution& conv)
+    [[gnu::cold]] explicit gather(const detail::convolution& conv)
         : conv_(conv),
           shape_(detail::plan_gather(conv, this_target)),
           rows_(detail::find_taps(conv.window.rows, conv.transposed, conv.in.height, conv.out.height)),
@@ -29,26 +29,27 @@ class gather {
         const index depth = shape_.group_inputs();
         const index group_outputs = shape_.outputs / shape_.groups;
         const index input_pitch = conv_.transposed ? group_outputs * taps : taps;
-        const index width = shape_.tile;
         const detail::range tiles = share.of(shape_.tiles());
         for (index number = tiles.first; number < tiles.last; ++number) {
-            const index in_run = number % shape_.run_tiles() * width;
-            const index first = (number / shape_.run_tiles() * shape_.run_outputs()) + in_run;
-            for (index c = 0; c < std::min(width, shape_.run_outputs() - in_run); ++c) {
-                const index group = (first + c) / group_outputs;
-                const index in_group = (first + c) % group_outputs;
-                const float* from = weights + (group * group_outputs * depth * taps) + (in_group * (conv_.transposed ? 1 : depth) * taps);
-                const float factor = factors == nullptr ? 1 : factors[first + c];
-                float* to = weights_.data() + (number * shape_.tile_weights()) + c;
-                for (const int tap : taps_)
-                    for (index input = 0; input < depth; ++input, to += width) *to = from[(input * input_pitch) + tap] * factor;
+            const index in_run = number % shape_.run_tiles() * shape_.tile;
+            tile_source from{};
+            for (int c = 0; c < shape_.tile; ++c) {
+                // A ragged tile repeats the last channel; its results are never used.
+                const index channel = (number / shape_.run_tiles() * shape_.run_outputs()) +
+                                      std::min<index>(in_run + c, shape_.run_outputs() - 1);
+                const index in_group = channel % group_outputs;
+                from.channels[c] =
+                    weights + (((channel - in_group) * depth + (in_group * (conv_.transposed ? 1 : depth))) * taps);
+                from.factors[c] = factors == nullptr ? 1 : factors[channel];
             }
+            pack_tile<widest_tile>(from, input_pitch, weights_.data() + (number * shape_.tile_weights()));
         }
     }
 
     void run(gather_function kernel, const float* input, int blocks, const step_arguments& arguments) const {
         strip pixels;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as it is used
-        pixels.row_pitch = index{detail::tap_spacing(conv_.window.rows, conv_.transposed)} * conv_.in.width * conv_.in.channels * lanes;
+        pixels.row_pitch = index{detail::tap_spacing(conv_.window.rows, conv_.transposed)} * conv_.in.width *
+                           conv_.in.channels * lanes;
         for (const detail::tap_run& down : rows_.runs) {
             for (const detail::tap_run& across : columns_.runs) {
                 const index first_slot = (index{down.first_slot} * shape_.kernel_width) + across.first_slot;
@@ -61,6 +62,31 @@ class gather {
     }
 
   private:
+    static constexpr int widest_tile = this_target.accumulators() / detail::tile_pixels;
+
+    struct tile_source {
+        const float* channels[widest_tile];
+        float factors[widest_tile];
+    };
+
+    template <int Width>
+    void pack_tile(const tile_source from, index input_pitch, float* to) const {
+        if constexpr (Width > 1) {
+            if (shape_.tile < Width) return pack_tile<Width - 1>(from, input_pitch, to);
+        }
+        const index end = shape_.group_inputs() * input_pitch;
+        for (const int tap : taps_) {
+            KILN_ROLLED
+            for (index at = tap; at < end; at += input_pitch, to += Width) {
+                float values[Width];
+                KILN_UNROLL
+                for (int c = 0; c < Width; ++c) values[c] = from.channels[c][at];
+                KILN_UNROLL
+                for (int c = 0; c < Width; ++c) to[c] = values[c] * from.factors[c];
+            }
+        }
+    }
+
     void run_region(gather_function kernel, const float* input, int blocks, const detail::tap_run& down,
                     const detail::tap_run& across, strip& pixels, const step_arguments& arguments) const {
         const shape in = conv_.in;
@@ -71,11 +97,13 @@ class gather {
         int size = 0;
         for (index block = 0; block < blocks; ++block) {
             for (index row = 0; row < down.outputs; ++row) {
-                const index in_row = (block * in.height) + down.first_input + (down.taps > 0 ? row * rows_.input_step : 0);
+                const index in_row =
+                    (block * in.height) + down.first_input + (down.taps > 0 ? row * rows_.input_step : 0);
                 const index out_row = (block * out.height) + down.first_output + (row * rows_.output_step);
                 index from = ((in_row * in.width) + across.first_input) * in.channels * lanes;
                 index to = ((out_row * out.width) + across.first_output) * out.channels * lanes;
-                for (int column = 0; column < columns; ++column, from += across.taps > 0 ? input_step : 0, to += output_step) {
+                for (int column = 0; column < columns;
+                     ++column, from += across.taps > 0 ? input_step : 0, to += output_step) {
                     pixels.inputs[size] = input + from;
                     pixels.outputs[size] = to;
                     if (++size < strip::capacity) continue;

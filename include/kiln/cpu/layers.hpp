@@ -107,13 +107,15 @@ using layer_function = void (*)(const layer_job&);
 
 /// Dropout's factors for a block: 0 or 1 / (1 - p). Each depends on the key, the sample's place in the batch and the
 /// value's place in the sample, and so not on lanes or threads. Unused lanes repeat the last sample.
-inline void draw_mask(const detail::node& layer, detail::random_key key, index first_sample, int live_lanes, float* mask) {
+inline void draw_mask(const detail::node& layer, detail::random_key key, index first_sample, int live_lanes,
+                      float* mask) {
     const auto probability = static_cast<float>(layer.setting);
     const float kept = probability < 1 ? static_cast<float>(1 / (1 - layer.setting)) : 0;
     detail::random_key samples[lanes];
     for (int lane = 0; lane < lanes; ++lane) samples[lane] = key[first_sample + std::min(lane, live_lanes - 1)];
     for_each_value(layer.in, [&](index value, index offset) {
-        KILN_ROLLED for (int lane = 0; lane < lanes; ++lane)
+        KILN_ROLLED
+        for (int lane = 0; lane < lanes; ++lane)
             mask[offset + lane] = samples[lane].uniform(static_cast<std::uint32_t>(value)) < probability ? 0 : kept;
     });
 }

@@ -16,13 +16,17 @@ struct map_job {
 template <int N, int Channels, bool Backwards, class Epilogue>
 HWY_INLINE void map_pixels(const map_job& job, const Epilogue& steps, index pixel, bool opens_strip, int live_lanes) {
     site<N, Channels> here{{}, 0, opens_strip, live_lanes};
-    KILN_UNROLL for (int i = 0; i < N; ++i) here.offsets[i] = (pixel + i) * Channels * lanes;
-    KILN_ROLLED for (; here.channel < Channels; ++here.channel) {
+    KILN_UNROLL
+    for (int i = 0; i < N; ++i) here.offsets[i] = (pixel + i) * Channels * lanes;
+    KILN_ROLLED
+    for (; here.channel < Channels; ++here.channel) {
         vec v[N];
-        KILN_UNROLL for (int i = 0; i < N; ++i) v[i] = load(here.at(job.values, i));
+        KILN_UNROLL
+        for (int i = 0; i < N; ++i) v[i] = load(here.at(job.values, i));
         if constexpr (Backwards) {
             vec g[N];
-            KILN_UNROLL for (int i = 0; i < N; ++i) g[i] = load(here.at(job.gradient, i));
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) g[i] = load(here.at(job.gradient, i));
             steps.backwards(v, g, here);
         } else {
             steps.forwards(v, here);
@@ -41,7 +45,8 @@ void map_kernel(map_job job, const step_arguments& arguments) {
         index pixel = first;
         for (; pixel + unrolled <= last; pixel += unrolled)
             map_pixels<unrolled, Channels, Backwards>(job, steps, pixel, pixel == first, live_lanes);
-        KILN_ROLLED for (; pixel < last; ++pixel) map_pixels<1, Channels, Backwards>(job, steps, pixel, pixel == first, live_lanes);
+        KILN_ROLLED
+        for (; pixel < last; ++pixel) map_pixels<1, Channels, Backwards>(job, steps, pixel, pixel == first, live_lanes);
         steps.end_strip(last - first, live_lanes);
     }
 }

@@ -27,13 +27,17 @@ struct patch {
 /// Calls visit(input, gradient) at each pixel.
 template <index InputStep, index GradientStep, class Visitor>
 HWY_INLINE void for_each_pixel(const patch& box, index input_offset, index gradient_offset, Visitor visit) {
-    KILN_ROLLED for (int block = 0; block < box.blocks; ++block) {
+    KILN_ROLLED
+    for (int block = 0; block < box.blocks; ++block) {
         const float* input_row = box.input.first + input_offset + (block * box.input.block_pitch);
         const float* gradient_row = box.gradient.first + gradient_offset + (block * box.gradient.block_pitch);
-        KILN_ROLLED for (int row = 0; row < box.rows; ++row) {
+        KILN_ROLLED
+        for (int row = 0; row < box.rows; ++row) {
             const float* input = input_row + (row * box.input.row_pitch);
             const float* gradient = gradient_row + (row * box.gradient.row_pitch);
-            KILN_ROLLED for (int column = 0; column < box.columns; ++column) visit(input + (column * InputStep), gradient + (column * GradientStep));
+            KILN_ROLLED
+            for (int column = 0; column < box.columns; ++column)
+                visit(input + (column * InputStep), gradient + (column * GradientStep));
         }
     }
 }
@@ -61,14 +65,18 @@ HWY_INLINE void reduce_outer(const patch& box, int group, tile_place in, int out
         [&](const float* input, const float* gradient) __attribute__((always_inline)) {
             _Pragma("GCC unroll 2") for (int sample = 0; sample < lanes; ++sample) {
                 vec held[held_vectors];
-                KILN_UNROLL for (int h = 0; h < held_vectors; ++h) held[h] = load(gradient + (sample * Shape.output_tile) + (h * lanes));
+                KILN_UNROLL
+                for (int h = 0; h < held_vectors; ++h)
+                    held[h] = load(gradient + (sample * Shape.output_tile) + (h * lanes));
                 sums.template add_products<lanes, true>(held, input + sample);
             }
         });
     float* to = box.sums + (in.first * Shape.pitch()) + (number * Shape.output_tile);
-    KILN_UNROLL for (int i = 0; i < Shape.input_tile; ++i) {
+    KILN_UNROLL
+    for (int i = 0; i < Shape.input_tile; ++i) {
         if (i < in.repeats) continue;
-        KILN_UNROLL for (int h = 0; h < held_vectors; ++h) add_to(to + (i * Shape.pitch()) + (h * lanes), sums.sums[i][h]);
+        KILN_UNROLL
+        for (int h = 0; h < held_vectors; ++h) add_to(to + (i * Shape.pitch()) + (h * lanes), sums.sums[i][h]);
     }
 }
 
@@ -77,43 +85,52 @@ HWY_INLINE void reduce_dot(const patch& box, index first_input, index first_outp
     constexpr bool is_depthwise = Shape.method == detail::reduction::depthwise;
     tile<Shape.output_tile, Shape.input_tile> sums;
     for_each_pixel<index{Shape.column_stride} * Shape.inputs * lanes, index{Shape.outputs} * lanes>(
-        box, first_input * lanes, first_output * lanes, [&](const float* input, const float* gradient) __attribute__((always_inline)) {
+        box, first_input * lanes, first_output * lanes,
+        [&](const float* input, const float* gradient) __attribute__((always_inline)) {
             if constexpr (is_depthwise) {
-                KILN_UNROLL for (int c = 0; c < Shape.output_tile; ++c)
-                    sums.sums[c][0] = hn::MulAdd(load(input + (c * lanes)), load(gradient + (c * lanes)), sums.sums[c][0]);
+                KILN_UNROLL
+                for (int c = 0; c < Shape.output_tile; ++c)
+                    sums.sums[c][0] =
+                        hn::MulAdd(load(input + (c * lanes)), load(gradient + (c * lanes)), sums.sums[c][0]);
             } else {
                 vec held[Shape.input_tile];
-                KILN_UNROLL for (int i = 0; i < Shape.input_tile; ++i) held[i] = load(input + (i * lanes));
+                KILN_UNROLL
+                for (int i = 0; i < Shape.input_tile; ++i) held[i] = load(input + (i * lanes));
                 sums.template add_products<lanes, false>(held, gradient);
             }
         });
     float* to = box.sums + (in.first * Shape.pitch()) + first_output;
-    KILN_UNROLL for (int i = 0; i < Shape.input_tile; ++i)
-        KILN_UNROLL for (int o = 0; o < Shape.output_tile; ++o)
-            if (i >= in.repeats && o >= out.repeats) to[(i * Shape.pitch()) + o] += sum_of_lanes(sums.sums[o][i]);
+    KILN_UNROLL
+    for (int i = 0; i < Shape.input_tile; ++i) KILN_UNROLL
+    for (int o = 0; o < Shape.output_tile; ++o)
+        if (i >= in.repeats && o >= out.repeats) to[(i * Shape.pitch()) + o] += sum_of_lanes(sums.sums[o][i]);
 }
 
 template <detail::reduction_shape Shape>
 void reduction_kernel(const patch& shared_box) {
     const patch box = shared_box;
     if constexpr (Shape.method == detail::reduction::depthwise) {
-        KILN_ROLLED for (int channel = 0; channel < Shape.outputs; channel += Shape.output_tile) {
+        KILN_ROLLED
+        for (int channel = 0; channel < Shape.outputs; channel += Shape.output_tile) {
             const tile_place out = place_tile<Shape.outputs, Shape.output_tile>(channel);
             reduce_dot<Shape>(box, out.first, out.first, {0, 0}, out);
         }
     } else {
         constexpr int inputs = Shape.group_inputs();
         constexpr int outputs = Shape.group_outputs();
-        KILN_ROLLED for (int group = 0; group < Shape.groups; ++group) {
-            KILN_ROLLED for (int output = 0; output < outputs; output += Shape.output_tile) {
-                KILN_ROLLED for (int input = 0; input < inputs; input += Shape.input_tile) {
+        KILN_ROLLED
+        for (int group = 0; group < Shape.groups; ++group) {
+            KILN_ROLLED
+            for (int output = 0; output < outputs; output += Shape.output_tile) {
+                KILN_ROLLED
+                for (int input = 0; input < inputs; input += Shape.input_tile) {
                     const tile_place in = place_tile<inputs, Shape.input_tile>(input);
                     if constexpr (Shape.method == detail::reduction::outer) {
                         reduce_outer<Shape>(box, group, in, output);
                     } else {
                         const tile_place out = place_tile<outputs, Shape.output_tile>(output);
-                        reduce_dot<Shape>(box, (index{group} * inputs) + in.first,
-                                          (index{group} * outputs) + out.first, in, out);
+                        reduce_dot<Shape>(box, (index{group} * inputs) + in.first, (index{group} * outputs) + out.first,
+                                          in, out);
                     }
                 }
             }

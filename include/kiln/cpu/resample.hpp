@@ -57,9 +57,10 @@ struct source_window {
     /// Calls visit(offset, weight) for each input pixel, row by row.
     template <class Visitor>
     HWY_INLINE void for_each(Visitor visit) const {
-        KILN_ROLLED for (index row = 0; row < rows.count; ++row)
-            KILN_ROLLED for (index column = 0; column < columns.count; ++column)
-                visit(input + (row * row_pitch) + (column * pixel_pitch), rows.weight(row) * columns.weight(column));
+        KILN_ROLLED
+        for (index row = 0; row < rows.count; ++row) KILN_ROLLED
+        for (index column = 0; column < columns.count; ++column)
+            visit(input + (row * row_pitch) + (column * pixel_pitch), rows.weight(row) * columns.weight(column));
     }
 };
 
@@ -72,7 +73,8 @@ HWY_INLINE void for_each_window(const detail::node& layer, index blocks, Visitor
             here.rows = source_of(layer.op, layer.window.rows, layer.in.height, layer.out.height, row);
             for (int column = 0; column < layer.out.width; ++column, here.output += pitch) {
                 here.columns = source_of(layer.op, layer.window.columns, layer.in.width, layer.out.width, column);
-                here.input = (((block * layer.in.height) + here.rows.first) * here.row_pitch) + (here.columns.first * pitch);
+                here.input =
+                    (((block * layer.in.height) + here.rows.first) * here.row_pitch) + (here.columns.first * pitch);
                 visit(here);
             }
         }
@@ -84,7 +86,8 @@ inline void blend(const detail::node& layer, index blocks, const float* input, f
         std::fill_n(output + here.output, here.pixel_pitch, 0.0F);
         here.for_each([&](index from, float weight) {
             float* to = output + here.output;
-            for (index i = 0; i < here.pixel_pitch; i += lanes) store(hn::MulAdd(load(input + from + i), splat(weight), load(to + i)), to + i);
+            for (index i = 0; i < here.pixel_pitch; i += lanes)
+                store(hn::MulAdd(load(input + from + i), splat(weight), load(to + i)), to + i);
         });
     });
 }
@@ -92,7 +95,8 @@ inline void blend(const detail::node& layer, index blocks, const float* input, f
 inline void blend_gradient(const detail::node& layer, index blocks, const float* gradient, float* input_gradient) {
     for_each_window(layer, blocks, [=](const source_window& here) {
         here.for_each([&](index to, float weight) {
-            for (index i = 0; i < here.pixel_pitch; i += lanes) add_to(input_gradient + to + i, load(gradient + here.output + i) * splat(weight));
+            for (index i = 0; i < here.pixel_pitch; i += lanes)
+                add_to(input_gradient + to + i, load(gradient + here.output + i) * splat(weight));
         });
     });
 }
@@ -111,13 +115,15 @@ HWY_INLINE vec extreme_of(const source_window& here, const float* channel) {
 template <bool Largest>
 void pick(const detail::node& layer, index blocks, const float* input, float* output) {
     for_each_window(layer, blocks, [=](const source_window here) {
-        for (index i = 0; i < here.pixel_pitch; i += lanes) store(extreme_of<Largest>(here, input + i), output + here.output + i);
+        for (index i = 0; i < here.pixel_pitch; i += lanes)
+            store(extreme_of<Largest>(here, input + i), output + here.output + i);
     });
 }
 
 /// The first value that equals the extreme gets the gradient.
 template <bool Largest>
-void pick_gradient(const detail::node& layer, index blocks, const float* input, const float* gradient, float* input_gradient) {
+void pick_gradient(const detail::node& layer, index blocks, const float* input, const float* gradient,
+                   float* input_gradient) {
     for_each_window(layer, blocks, [=](const source_window here) {
         for (index i = 0; i < here.pixel_pitch; i += lanes) {
             const vec best = extreme_of<Largest>(here, input + i);

@@ -43,9 +43,32 @@ inline const char* instruction_set() { return hwy::TargetName(HWY_STATIC_TARGET)
 HWY_INLINE vec zeros() { return hn::Zero(floats); }
 HWY_INLINE vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE vec load(const float* from) { return hn::LoadU(floats, from); }
-HWY_INLINE void store(vec value, float* to) { hn::StoreU(value, floats, to); }
+/// To an address aligned to a vector: tuned for some processors, compilers split an unaligned store in two.
+HWY_INLINE void store(vec value, float* to) { hn::Store(value, floats, to); }
+/// The first `count` lanes, to any address.
+HWY_INLINE void store_first(vec value, index count, float* to) {
+    if (count >= lanes) return hn::StoreU(value, floats, to);
+    alignas(vec) float all[lanes];
+    store(value, all);
+    KILN_ROLLED
+    for (index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+}
 HWY_INLINE void add_to(float* to, vec value) { store(load(to) + value, to); }
 HWY_INLINE float sum_of_lanes(vec value) { return hn::GetLane(hn::SumOfLanes(floats, value)); }
 HWY_INLINE lane_mask first_lanes(int count) { return hn::FirstN(floats, static_cast<std::size_t>(count)); }
+
+/// Watches vectors for NaN and infinity, by their exponent's bits, which -ffast-math cannot reason away.
+class finite_check {
+  public:
+    HWY_INLINE void add(vec values) {
+        largest_ = hn::Max(largest_, hn::And(hn::BitCast(integers, values), hn::Set(integers, exponent)));
+    }
+    [[nodiscard]] bool all_finite() const { return hn::AllTrue(integers, largest_ < hn::Set(integers, exponent)); }
+
+  private:
+    static constexpr hn::RebindToSigned<float_tag> integers{};
+    static constexpr std::int32_t exponent = 0x7f80'0000;
+    hn::Vec<decltype(integers)> largest_ = hn::Zero(integers);
+};
 
 }  // namespace kiln::cpu::inline KILN_ISA

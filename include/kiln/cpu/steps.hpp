@@ -39,7 +39,9 @@ struct site {
     int live_lanes;
 
     template <class Float>
-    [[nodiscard]] HWY_INLINE Float* at(Float* buffer, int i) const { return buffer + offsets[i] + (channel * lanes); }
+    [[nodiscard]] HWY_INLINE Float* at(Float* buffer, int i) const {
+        return buffer + offsets[i] + (channel * lanes);
+    }
     [[nodiscard]] HWY_INLINE vec per_channel(const float* table, int row = 0) const {
         return splat(table[(row * norm_pitch(Channels)) + channel]);
     }
@@ -56,25 +58,34 @@ struct step {
     static HWY_INLINE void forwards(vec (&v)[N], const Site& here, const step_data& data) {
         if constexpr (Kind == step_kind::add_bias) {
             const vec bias = here.per_channel(data.table);
-            KILN_UNROLL for (vec& value : v) value += bias;
+            KILN_UNROLL
+            for (vec& value : v) value += bias;
         } else if constexpr (Kind == step_kind::activate) {
-            KILN_UNROLL for (vec& value : v) value = expr::evaluate<vector_math>(Activation::formula, expr::arguments<vec>{value, value});
+            KILN_UNROLL
+            for (vec& value : v)
+                value = expr::evaluate<vector_math>(Activation::formula, expr::arguments<vec>{value, value});
         } else if constexpr (Kind == step_kind::normalise || Kind == step_kind::measure_gradient) {
             const vec mean = here.per_channel(data.table, mean_row);
             const vec scale = here.per_channel(data.table, scale_row);
             const vec shift = here.per_channel(data.table, shift_row);
-            KILN_UNROLL for (vec& value : v) value = hn::MulAdd(value - mean, scale, shift);
+            KILN_UNROLL
+            for (vec& value : v) value = hn::MulAdd(value - mean, scale, shift);
         } else if constexpr (Kind == step_kind::add) {
-            KILN_UNROLL for (int i = 0; i < N; ++i) v[i] += load(here.at(data.buffer, i));
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) v[i] += load(here.at(data.buffer, i));
         } else if constexpr (Kind == step_kind::multiply) {
-            KILN_UNROLL for (int i = 0; i < N; ++i) v[i] *= load(here.at(data.buffer, i));
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) v[i] *= load(here.at(data.buffer, i));
         } else if constexpr (Kind == step_kind::store) {
-            KILN_UNROLL for (int i = 0; i < N; ++i) store(v[i], here.at(data.buffer, i));
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) store(v[i], here.at(data.buffer, i));
         } else if constexpr (Kind == step_kind::measure) {
-            if (HWY_UNLIKELY(here.opens_strip && data.sums->is_fresh())) data.sums->pivots()[here.channel] = hn::GetLane(v[0]);
+            if (HWY_UNLIKELY(here.opens_strip && data.sums->is_fresh()))
+                data.sums->pivots()[here.channel] = hn::GetLane(v[0]);
             const vec pivot = here.per_channel(data.table);
             vec d[N];
-            KILN_UNROLL for (int i = 0; i < N; ++i) d[i] = v[i] - pivot;
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) d[i] = v[i] - pivot;
             add_sums(d, d, here.sums(data));
         }
     }
@@ -84,27 +95,31 @@ struct step {
     static HWY_INLINE void backwards(const vec (&v)[N], vec (&g)[N], const Site& here, const step_data& data) {
         if constexpr (Kind == step_kind::activate) {
             constexpr auto carry = expr::differential(Activation::formula, expr::dx);
-            KILN_UNROLL for (int i = 0; i < N; ++i) g[i] = expr::evaluate<vector_math>(carry, expr::arguments<vec>{v[i], g[i]});
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) g[i] = expr::evaluate<vector_math>(carry, expr::arguments<vec>{v[i], g[i]});
         } else if constexpr (Kind == step_kind::normalise) {
             const vec mean = here.per_channel(data.table, mean_row);
             const vec gradient_mean = here.per_channel(data.table, gradient_mean_row);
             const vec slope = here.per_channel(data.table, gradient_slope_row);
             // Unused lanes arrive with no gradient, and must leave with none.
             const vec scale = hn::IfThenElseZero(first_lanes(here.live_lanes), here.per_channel(data.table, scale_row));
-            KILN_UNROLL for (int i = 0; i < N; ++i) g[i] = hn::NegMulAdd(v[i] - mean, slope, g[i] - gradient_mean) * scale;
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) g[i] = hn::NegMulAdd(v[i] - mean, slope, g[i] - gradient_mean) * scale;
         } else if constexpr (Kind == step_kind::multiply) {
             forwards(g, here, data);
         } else if constexpr (Kind == step_kind::measure_gradient) {
             const vec mean = here.per_channel(data.table, mean_row);
             vec d[N];
-            KILN_UNROLL for (int i = 0; i < N; ++i) d[i] = v[i] - mean;
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) d[i] = v[i] - mean;
             add_sums(g, d, here.sums(data));
         } else if constexpr (Kind == step_kind::sum_gradient) {
             add_to(here.sums(data), sum_of(g));
         } else if constexpr (Kind == step_kind::store_gradient) {
             step<step_kind::store>::forwards(g, here, data);
         } else if constexpr (Kind == step_kind::add_gradient) {
-            KILN_UNROLL for (int i = 0; i < N; ++i) add_to(here.at(data.buffer, i), g[i]);
+            KILN_UNROLL
+            for (int i = 0; i < N; ++i) add_to(here.at(data.buffer, i), g[i]);
         }
     }
 
@@ -112,7 +127,8 @@ struct step {
     template <int N>
     static HWY_INLINE vec sum_of(const vec (&a)[N]) {
         vec sum = a[0];
-        KILN_UNROLL for (int i = 1; i < N; ++i) sum += a[i];
+        KILN_UNROLL
+        for (int i = 1; i < N; ++i) sum += a[i];
         return sum;
     }
 
@@ -120,7 +136,8 @@ struct step {
     template <int N>
     static HWY_INLINE void add_sums(const vec (&a)[N], const vec (&b)[N], float* sums) {
         vec products = load(sums + lanes);
-        KILN_UNROLL for (int i = 0; i < N; ++i) products = hn::MulAdd(a[i], b[i], products);
+        KILN_UNROLL
+        for (int i = 0; i < N; ++i) products = hn::MulAdd(a[i], b[i], products);
         add_to(sums, sum_of(a));
         store(products, sums + lanes);
     }
@@ -154,7 +171,8 @@ struct epilogue<First, Rest...> {
     template <int N, class Site>
     HWY_INLINE void backwards(const vec (&v)[N], vec (&g)[N], const Site& here) const {
         vec next[N];
-        KILN_UNROLL for (int i = 0; i < N; ++i) next[i] = v[i];
+        KILN_UNROLL
+        for (int i = 0; i < N; ++i) next[i] = v[i];
         First::forwards(next, here, data);
         rest.backwards(next, g, here);
         First::backwards(v, g, here, data);

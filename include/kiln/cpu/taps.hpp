@@ -9,7 +9,7 @@ namespace kiln::detail {
 
 /// Taps are packed in slots, in an order that makes the taps of any one output consecutive and their inputs ascending.
 /// In the transposed form an output uses every n-th tap, and a later tap reads an earlier input.
-inline std::vector<int> tap_of_slots(const window_axis& axis, bool transposed) {
+[[gnu::cold]] inline std::vector<int> tap_of_slots(const window_axis& axis, bool transposed) {
     std::vector<int> taps;
     const int period = axis.stride / common_divisor(axis.stride, axis.dilation);
     if (!transposed)
@@ -34,7 +34,7 @@ struct axis_taps {
     int input_step = 1;   // between their first inputs
 };
 
-inline axis_taps find_taps(const window_axis& axis, bool transposed, int inputs, int outputs) {
+[[gnu::cold]] inline axis_taps find_taps(const window_axis& axis, bool transposed, int inputs, int outputs) {
     axis_taps found{{}, transposed ? axis.stride : 1, transposed ? 1 : axis.stride};
     const std::vector<int> slots = tap_of_slots(axis, transposed);
     for (int phase = 0; phase < found.output_step && phase < outputs; ++phase) {
@@ -49,7 +49,8 @@ inline axis_taps find_taps(const window_axis& axis, bool transposed, int inputs,
                 here.first_input = static_cast<int>(input);
                 ++here.taps;
             }
-            if (output > phase && found.runs.back().first_slot == here.first_slot && found.runs.back().taps == here.taps) {
+            if (output > phase && found.runs.back().first_slot == here.first_slot &&
+                found.runs.back().taps == here.taps) {
                 ++found.runs.back().outputs;
             } else {
                 found.runs.push_back(here);
@@ -63,7 +64,8 @@ inline axis_taps find_taps(const window_axis& axis, bool transposed, int inputs,
 constexpr range outputs_with_tap(const window_axis& axis, int tap, index inputs, index outputs) {
     const index shift = (index{tap} * axis.dilation) - axis.pad;
     const index stride = axis.stride;
-    return {shift < 0 ? divide_up(-shift, stride) : 0, inputs > shift ? std::min(outputs, divide_up(inputs - shift, stride)) : 0};
+    return {shift < 0 ? divide_up(-shift, stride) : 0,
+            inputs > shift ? std::min(outputs, divide_up(inputs - shift, stride)) : 0};
 }
 
 }  // namespace kiln::detail

@@ -45,9 +45,10 @@ HWY_INLINE void for_each_column(const float* const (&rows)[lanes], detail::range
     }
 }
 
-/// Up to `lanes` images, [sample][channel][pixel], become a block: (value - mean) * scale for each channel. Unused lanes
-/// repeat the last image, so that they are finite wherever it is.
-inline void load_block(const float* images, int count, const shape& size, const float* mean, const float* scale, float* block) {
+/// Up to `lanes` images, [sample][channel][pixel], become a block: (value - mean) * scale for each channel. Unused
+/// lanes repeat the last image, so that they are finite wherever it is.
+inline void load_block(const float* images, int count, const shape& size, const float* mean, const float* scale,
+                       float* block) {
     const index pitch = index{size.channels} * lanes;
     for (int channel = 0; channel < size.channels; ++channel) {
         const float* rows[lanes];
@@ -56,7 +57,8 @@ inline void load_block(const float* images, int count, const shape& size, const 
         const vec centre = splat(mean[channel]);
         const vec factor = splat(scale[channel]);
         float* to = block + (index{channel} * lanes);
-        for_each_column(rows, {0, size.pixels()}, [=](index pixel, vec value) { store((value - centre) * factor, to + (pixel * pitch)); });
+        for_each_column(rows, {0, size.pixels()},
+                        [=](index pixel, vec value) { store((value - centre) * factor, to + (pixel * pitch)); });
     }
 }
 
@@ -65,7 +67,8 @@ template <class Visitor>
 HWY_INLINE void for_each_value(const shape& size, Visitor visit) {
     index value = 0;
     for (int channel = 0; channel < size.channels; ++channel)
-        for (index pixel = 0; pixel < size.pixels(); ++pixel) visit(value++, ((pixel * size.channels) + channel) * lanes);
+        for (index pixel = 0; pixel < size.pixels(); ++pixel)
+            visit(value++, ((pixel * size.channels) + channel) * lanes);
 }
 
 inline void read_lane(const float* block, int lane, const shape& size, float* sample) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include <kiln/core/aligned_floats.hpp>
-#include <kiln/core/function_ref.hpp>
 #include <kiln/cpu/reduction_kernel.hpp>
 #include <kiln/cpu/taps.hpp>
 #include <kiln/cpu/transpose.hpp>
@@ -15,7 +15,8 @@ namespace kiln::cpu::inline KILN_ISA {
 class weight_gradient {
   public:
     weight_gradient() = default;
-    explicit weight_gradient(const detail::convolution& conv) : conv_(conv), shape_(detail::plan_reduction(conv, this_target)) {
+    explicit weight_gradient(const detail::convolution& conv)
+        : conv_(conv), shape_(detail::plan_reduction(conv, this_target)) {
         // Transposed, one tile's gradients stay in the L1 cache; else all channels of both maps do.
         constexpr index l1_floats = 6 * 1024;
         const index inputs_per_output = index{conv.in.channels} * conv.window.rows.stride * conv.window.columns.stride;
@@ -24,10 +25,13 @@ class weight_gradient {
     }
 
     /// Floats of one thread's sums, and of the scratch that `add` needs.
-    [[nodiscard]] index sum_count() const { return conv_.window.taps() * shape_.group_inputs() * shape_.pitch(); }
+    [[nodiscard]] index sum_count() const {
+        return (conv_.window.taps() * shape_.group_inputs() * shape_.pitch()) + lanes;
+    }
     [[nodiscard]] index scratch_count() const { return is_outer() ? band_pixels_ * shape_.pitch() * lanes : 0; }
 
-    void add(reduction_function kernel, const float* input, const float* gradient, int blocks, float* sums, float* scratch) const {
+    void add(reduction_function kernel, const float* input, const float* gradient, int blocks, float* sums,
+             float* scratch) const {
         const shape out = conv_.out;
         const index columns = even_piece(out.width, band_pixels_);
         const index rows = even_piece(out.height, band_pixels_ / columns);
@@ -43,28 +47,42 @@ class weight_gradient {
     }
 
     /// Adds up the threads' sums for a share of the output channels, into PyTorch's layout. Says if all are finite.
-    bool collect(int threads, detail::function_ref<const float*(int)> sums_of, detail::share share, float* gradient) const {
+    bool collect(std::span<const float* const> sums, detail::share share, float* gradient) const {
         const index depth = shape_.group_inputs();
         const index taps = conv_.window.taps();
-        const detail::range outputs = share.of(shape_.outputs);
         const index pitch = shape_.pitch();
-        for (index first = outputs.first; first < outputs.last;) {
-            const index in_group = first % shape_.group_outputs();
-            const index run_end = shape_.group_pitch() == shape_.group_outputs() ? outputs.last : first - in_group + shape_.group_outputs();
-            const index count = std::min({detail::floats_per_line, outputs.last - first, run_end - first});
-            for (int thread = 0; thread < threads; ++thread) {
-                const float* from = sums_of(thread) + (first / shape_.group_outputs() * shape_.group_pitch()) + in_group;
-                for (index input = 0; input < depth; ++input) {
-                    for (index tap = 0; tap < taps; ++tap) {
-                        const float* line = from + (((tap * depth) + input) * pitch);
-                        float* to = gradient + (((first * depth) + input) * taps) + tap;
-                        for (index c = 0; c < count; ++c, to += depth * taps) *to = thread == 0 ? line[c] : *to + line[c];
-                    }
+        const detail::range vectors = share.of(detail::divide_up<index>(pitch, lanes));
+        finite_check check;
+        // A square of `lanes` weights by `lanes` output channels at a time.
+        alignas(vec) float square[lanes][lanes]{};
+        const float* rows[lanes];
+        for (int i = 0; i < lanes; ++i) rows[i] = square[i];
+        for (index column = vectors.first * lanes; column < vectors.last * lanes; column += lanes) {
+            const bool is_padded = shape_.group_pitch() > shape_.group_outputs();
+            const index in_group = column % shape_.group_pitch();
+            const index channels =
+                std::min<index>(lanes, is_padded ? shape_.group_outputs() - in_group : pitch - column);
+            float* to =
+                gradient + (((column / shape_.group_pitch() * shape_.group_outputs()) + in_group) * depth * taps);
+            index tap = 0;
+            index input = 0;
+            for (index first = 0; first < depth * taps && channels > 0; first += lanes) {
+                const index count = std::min<index>(lanes, (depth * taps) - first);
+                KILN_ROLLED
+                for (index i = 0; i < count; ++i) {
+                    vec total = zeros();
+                    KILN_ROLLED
+                    for (const float* thread : sums) total += load(thread + (((tap * depth) + input) * pitch) + column);
+                    check.add(total);
+                    store(total, square[i]);
+                    if (++tap == taps) tap = 0, ++input;
                 }
+                for_each_column(rows, {0, channels}, [&](index channel, vec weights) {
+                    store_first(weights, count, to + (channel * depth * taps) + first);
+                });
             }
-            first += count;
         }
-        return detail::all_finite(gradient + (outputs.first * depth * taps), outputs.size() * depth * taps);
+        return check.all_finite();
     }
 
   private:
@@ -77,7 +95,9 @@ class weight_gradient {
     [[nodiscard]] bool is_outer() const { return shape_.method == detail::reduction::outer; }
 
     /// The size of the pieces when `count` is cut evenly into as few as are at most `limit`.
-    static index even_piece(index count, index limit) { return detail::divide_up(count, detail::divide_up(count, limit)); }
+    static index even_piece(index count, index limit) {
+        return detail::divide_up(count, detail::divide_up(count, limit));
+    }
 
     /// [pixel][channel][sample] -> [output tile][pixel][sample][channel of the tile]
     void transpose(const patch::walk& from, const band& part, index tile_pitch, float* to) const {
@@ -87,27 +107,41 @@ class weight_gradient {
             const index first = (channel / shape_.group_pitch() * shape_.group_outputs());
             const float* channels[lanes];
             // Padding repeats the last channel. Its sums are never read.
-            for (int i = 0; i < lanes; ++i) channels[i] = from.first + ((first + std::min<index>(in_group + i, shape_.group_outputs() - 1)) * lanes);
+            for (int i = 0; i < lanes; ++i)
+                channels[i] =
+                    from.first + ((first + std::min<index>(in_group + i, shape_.group_outputs() - 1)) * lanes);
             float* pixel = to + (channel / width * tile_pitch) + (channel % width);
             for (index block = 0; block < part.blocks.size(); ++block)
                 for (index row = 0; row < part.rows.size(); ++row)
                     for (index column = 0; column < part.columns.size(); ++column, pixel += index{width} * lanes) {
-                        const index start = (block * from.block_pitch) + (row * from.row_pitch) + (column * shape_.outputs * lanes);
-                        for_each_column(channels, {start, start + lanes}, [=](index sample, vec value) { store(value, pixel + ((sample - start) * width)); });
+                        const index start =
+                            (block * from.block_pitch) + (row * from.row_pitch) + (column * shape_.outputs * lanes);
+                        for_each_column(channels, {start, start + lanes}, [=](index sample, vec value) {
+                            store(value, pixel + ((sample - start) * width));
+                        });
                     }
         }
     }
 
-    void add_band(reduction_function kernel, const float* input, const float* gradient, const band& part, float* sums, float* scratch) const {
+    void add_band(reduction_function kernel, const float* input, const float* gradient, const band& part, float* sums,
+                  float* scratch) const {
         const shape in = conv_.in;
         const shape out = conv_.out;
         const detail::window_axis down = conv_.window.rows;
         const detail::window_axis across = conv_.window.columns;
         const index in_step = index{in.channels} * lanes;
         index out_step = index{out.channels} * lanes;
-        patch::walk corner{gradient + (((((part.blocks.first * out.height) + part.rows.first) * out.width) + part.columns.first) * out_step),
-                           out.pixels() * out_step, out.width * out_step};
-        patch box{{nullptr, in.pixels() * in_step, index{down.stride} * in.width * in_step}, {}, 0, static_cast<int>(part.blocks.size()), 0, 0, nullptr};
+        patch::walk corner{
+            gradient +
+                (((((part.blocks.first * out.height) + part.rows.first) * out.width) + part.columns.first) * out_step),
+            out.pixels() * out_step, out.width * out_step};
+        patch box{{nullptr, in.pixels() * in_step, index{down.stride} * in.width * in_step},
+                  {},
+                  0,
+                  static_cast<int>(part.blocks.size()),
+                  0,
+                  0,
+                  nullptr};
         if (is_outer()) {
             out_step = index{shape_.output_tile} * lanes;
             const index row_pitch = part.columns.size() * out_step;
@@ -117,23 +151,29 @@ class weight_gradient {
         }
         box.gradient = corner;
         for (int tap_row = 0; tap_row < down.kernel; ++tap_row) {
-            const detail::range rows = overlap(part.rows, detail::outputs_with_tap(down, tap_row, in.height, out.height));
+            const detail::range rows =
+                overlap(part.rows, detail::outputs_with_tap(down, tap_row, in.height, out.height));
             for (int tap_column = 0; tap_column < across.kernel && rows.size() > 0; ++tap_column) {
-                const detail::range columns = overlap(part.columns, detail::outputs_with_tap(across, tap_column, in.width, out.width));
+                const detail::range columns =
+                    overlap(part.columns, detail::outputs_with_tap(across, tap_column, in.width, out.width));
                 if (columns.size() <= 0) continue;
                 const index y = (rows.first * down.stride) - down.pad + (index{tap_row} * down.dilation);
                 const index x = (columns.first * across.stride) - across.pad + (index{tap_column} * across.dilation);
                 box.input.first = input + (((((part.blocks.first * in.height) + y) * in.width) + x) * in_step);
-                box.gradient.first = corner.first + ((rows.first - part.rows.first) * corner.row_pitch) + ((columns.first - part.columns.first) * out_step);
+                box.gradient.first = corner.first + ((rows.first - part.rows.first) * corner.row_pitch) +
+                                     ((columns.first - part.columns.first) * out_step);
                 box.rows = static_cast<int>(rows.size());
                 box.columns = static_cast<int>(columns.size());
-                box.sums = sums + (((index{tap_row} * across.kernel) + tap_column) * shape_.group_inputs() * shape_.pitch());
+                box.sums =
+                    sums + (((index{tap_row} * across.kernel) + tap_column) * shape_.group_inputs() * shape_.pitch());
                 kernel(box);
             }
         }
     }
 
-    static detail::range overlap(detail::range a, detail::range b) { return {std::max(a.first, b.first), std::min(a.last, b.last)}; }
+    static detail::range overlap(detail::range a, detail::range b) {
+        return {std::max(a.first, b.first), std::min(a.last, b.last)};
+    }
 
     detail::convolution conv_;
     detail::reduction_shape shape_;

@@ -15,12 +15,13 @@ namespace kiln {
 /// Samples that can be read in any order. `read` fills one image, [channel][row][column] and not normalised, and its
 /// targets. A set may also have `classes()`, which `learner` compares with the network's.
 template <class T>
-concept data_set = requires(const T set, std::int64_t sample, std::span<float> image, std::span<typename T::target> targets) {
-    { set.size() } -> std::convertible_to<std::int64_t>;
-    { set.image_shape() } -> std::convertible_to<shape>;
-    { set.targets_per_sample() } -> std::convertible_to<std::int64_t>;
-    set.read(sample, image, targets);
-};
+concept data_set =
+    requires(const T set, std::int64_t sample, std::span<float> image, std::span<typename T::target> targets) {
+        { set.size() } -> std::convertible_to<std::int64_t>;
+        { set.image_shape() } -> std::convertible_to<shape>;
+        { set.targets_per_sample() } -> std::convertible_to<std::int64_t>;
+        set.read(sample, image, targets);
+    };
 
 template <data_set Set>
 struct split {
@@ -68,10 +69,12 @@ class samples {
     void read(std::int64_t sample, std::span<float> image, std::span<Target> targets) const {
         if (sample < 0 || sample >= size()) detail::fail("there is no sample {} in a set of {}", sample, size());
         if (std::ssize(image) != image_.size() || std::ssize(targets) != targets_per_sample())
-            detail::fail("a sample is {} floats and {} targets, but the spans hold {} and {}", image_.size(), targets_per_sample(), image.size(), targets.size());
+            detail::fail("a sample is {} floats and {} targets, but the spans hold {} and {}", image_.size(),
+                         targets_per_sample(), image.size(), targets.size());
         const Pixel* from = pixels_.data() + (sample * image_.size());
         constexpr float full = std::same_as<Pixel, float> ? 1 : 255;
-        std::transform(from, from + image.size(), image.begin(), [](Pixel value) { return static_cast<float>(value) / full; });
+        std::transform(from, from + image.size(), image.begin(),
+                       [](Pixel value) { return static_cast<float>(value) / full; });
         std::copy_n(targets_.data() + (sample * targets_per_sample()), targets.size(), targets.begin());
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cstdint>
@@ -61,70 +62,93 @@ class gzip_reader {
 };
 
 template <class T>
-T from_big_endian(T value) {
+double big_endian_value(const unsigned char* bytes) {
     static_assert(std::endian::native == std::endian::little);
-    auto* bytes = reinterpret_cast<unsigned char*>(&value);
-    std::reverse(bytes, bytes + sizeof(T));
-    return value;
+    std::array<unsigned char, sizeof(T)> reversed{};
+    std::reverse_copy(bytes, bytes + sizeof(T), reversed.begin());
+    return static_cast<double>(std::bit_cast<T>(reversed));
 }
 
-/// Memory grows with what the file really holds, not with what it claims.
-template <class Stored, class T>
-void read_idx_values(gzip_reader& file, index count, std::vector<T>& values) {
-    constexpr index piece = 1 << 16;
-    constexpr index trusted = 1 << 26;
-    std::vector<Stored> stored(piece);
-    values.reserve(static_cast<std::size_t>(std::min(count, trusted)));
-    for (index done = 0; done < count; done += piece) {
-        stored.resize(static_cast<std::size_t>(std::min(piece, count - done)));
-        const std::size_t got = file.read(stored.data(), stored.size() * sizeof(Stored)) / sizeof(Stored);
-        if (got < stored.size()) fail("{} is cut off: its header promises {} values, and it holds {}", file.name(), count, values.size() + got);
-        for (Stored& value : stored) {
-            value = from_big_endian(value);
-            if constexpr (std::is_integral_v<T> && !std::is_same_v<T, Stored>) {
-                const auto exact = static_cast<double>(value);
-                if (!(exact >= static_cast<double>(std::numeric_limits<T>::min()) && exact < static_cast<double>(std::numeric_limits<T>::max()) + 1) || static_cast<double>(static_cast<T>(value)) != exact)
-                    fail("{} holds the value {}, where whole numbers from {} to {} are expected", file.name(), exact, +std::numeric_limits<T>::min(), +std::numeric_limits<T>::max());
-            }
-        }
-        values.insert(values.end(), stored.begin(), stored.end());
+struct idx_type {
+    unsigned char code;
+    int bytes;
+    double (*decode)(const unsigned char*);
+};
+
+inline constexpr idx_type idx_types[] = {
+    {0x08, 1, big_endian_value<std::uint8_t>}, {0x09, 1, big_endian_value<std::int8_t>},
+    {0x0B, 2, big_endian_value<std::int16_t>}, {0x0C, 4, big_endian_value<std::int32_t>},
+    {0x0D, 4, big_endian_value<float>},        {0x0E, 8, big_endian_value<double>},
+};
+
+struct idx_header {
+    idx_type type{};
+    std::vector<index> sizes;
+    index count = 1;
+};
+
+[[gnu::cold]] inline idx_header read_idx_header(gzip_reader& file) {
+    unsigned char word[4]{};
+    const auto read_word = [&] {
+        if (file.read(word, sizeof word) < sizeof word)
+            fail("{} is cut off: it ends before its header does", file.name());
+    };
+    read_word();
+    if (word[0] != 0 || word[1] != 0) fail("{} is not an IDX file: it does not start with two zero bytes", file.name());
+    idx_header header;
+    for (const idx_type& type : idx_types)
+        if (type.code == word[2]) header.type = type;
+    if (header.type.bytes == 0) fail("{} is not an IDX file: {:#04x} is not one of its types", file.name(), word[2]);
+    for (int rank = word[3]; rank > 0; --rank) {
+        read_word();
+        const double size = big_endian_value<std::uint32_t>(word);
+        if (static_cast<double>(header.count) * size > max_idx_values)
+            fail("{} claims more than the limit of {} values", file.name(), max_idx_values);
+        header.count *= header.sizes.emplace_back(static_cast<index>(size));
     }
+    return header;
+}
+
+template <class T>
+T convert_idx_value(double value, const std::string& file) {
+    using limits = std::numeric_limits<T>;
+    const bool fits = value >= static_cast<double>(limits::lowest()) && value < static_cast<double>(limits::max()) + 1;
+    if (std::is_integral_v<T> && !(fits && static_cast<double>(static_cast<T>(value)) == value))
+        fail("{} holds the value {}, where whole numbers from {} to {} are expected", file, value, +limits::lowest(),
+             +limits::max());
+    return static_cast<T>(value);
 }
 
 }  // namespace detail
 
-/// Reads an IDX file of any type, gzipped or not, as values of type T. A value that an integer T cannot hold is an error.
+/// Reads an IDX file of any type, gzipped or not, as values of type T. A value that an integer T cannot hold is an
+/// error.
 template <idx_value T>
 [[gnu::cold]] idx_array<T> read_idx(const std::filesystem::path& path) {
-    using detail::fail;
+    constexpr detail::index piece = 1 << 16;
+    constexpr detail::index trusted =
+        1 << 26;  // beyond this, memory grows with what the file holds, not what it claims
     detail::gzip_reader file{path};
-    unsigned char magic[4]{};
-    if (file.read(magic, sizeof magic) < sizeof magic) fail("{} is cut off: it ends before its header does", file.name());
-    if (magic[0] != 0 || magic[1] != 0) fail("{} is not an IDX file: it does not start with two zero bytes", file.name());
-    idx_array<T> array;
-    double count = 1;
-    for (int axis = 0; axis < magic[3]; ++axis) {
-        std::uint32_t size = 0;
-        if (file.read(&size, sizeof size) < sizeof size) fail("{} is cut off: it ends before its header does", file.name());
-        array.sizes.push_back(detail::from_big_endian(size));
-        count *= static_cast<double>(array.sizes.back());
-        if (count > max_idx_values) fail("{} claims more than the limit of {} values", file.name(), max_idx_values);
+    const auto [type, sizes, count] = detail::read_idx_header(file);
+    std::vector<T> values;
+    values.reserve(static_cast<std::size_t>(std::min(count, trusted)));
+    std::vector<unsigned char> bytes(static_cast<std::size_t>(piece * type.bytes));
+    while (std::ssize(values) < count) {
+        const auto wanted = static_cast<std::size_t>(std::min(piece, count - std::ssize(values)) * type.bytes);
+        const std::size_t got = file.read(bytes.data(), wanted);
+        if (got < wanted)
+            detail::fail("{} is cut off: its header promises {} values, and it holds {}", file.name(), count,
+                         values.size() + (got / type.bytes));
+        if (std::is_same_v<T, std::uint8_t> && type.code == 0x08) {
+            values.insert(values.end(), bytes.data(), bytes.data() + got);
+        } else {
+            for (std::size_t at = 0; at < got; at += type.bytes)
+                values.push_back(detail::convert_idx_value<T>(type.decode(&bytes[at]), file.name()));
+        }
     }
-    const auto values = static_cast<detail::index>(count);
-    switch (magic[2]) {
-        // clang-format off
-        case 0x08: detail::read_idx_values<std::uint8_t>(file, values, array.values); break;
-        case 0x09: detail::read_idx_values<std::int8_t>(file, values, array.values); break;
-        case 0x0B: detail::read_idx_values<std::int16_t>(file, values, array.values); break;
-        case 0x0C: detail::read_idx_values<std::int32_t>(file, values, array.values); break;
-        case 0x0D: detail::read_idx_values<float>(file, values, array.values); break;
-        case 0x0E: detail::read_idx_values<double>(file, values, array.values); break;
-        // clang-format on
-        default:
-            fail("{} is not an IDX file: {:#04x} is not one of its types", file.name(), magic[2]);
-    }
-    if (file.read(magic, 1) > 0) fail("{} goes on after the {} values that its header promises", file.name(), values);
-    return array;
+    if (file.read(bytes.data(), 1) > 0)
+        detail::fail("{} goes on after the {} values that its header promises", file.name(), count);
+    return {sizes, std::move(values)};
 }
 
 }  // namespace kiln

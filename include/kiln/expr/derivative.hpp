@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include <kiln/core/arithmetic.hpp>
 #include <kiln/expr/operations.hpp>
 
 namespace kiln::expr {

@@ -3,8 +3,6 @@
 #include <type_traits>
 #include <utility>
 
-#include <kiln/core/arithmetic.hpp>
-
 namespace kiln {
 
 /// The shape of a tensor expression, as a type.
@@ -13,13 +11,6 @@ struct sized {
     static constexpr int channels = Channels;
     static constexpr int height = Height;
     static constexpr int width = Width;
-};
-
-template <class Left, class Right>
-struct tensor_shapes_differ {
-    static_assert(detail::never<Left>,
-                  "kiln: both sides of a tensor expression must have the same shape. Give each convolve the same "
-                  "kernel size, stride and pad, or change the tensor's size.");
 };
 
 namespace expr {
@@ -34,18 +25,14 @@ struct any_size {
 /// A base for operands from other namespaces, so that argument-dependent lookup finds `+` and `sqrt` here.
 struct brings_operators {};
 
-/// The shape that two operands have in common.
 template <class Left, class Right>
-struct common_size {
-    static constexpr auto raised = sizeof(tensor_shapes_differ<Left, Right>);
-    static_assert(raised > 0);
-    using type = any_size;  // no further error follows
-};
+inline constexpr bool tensor_shapes_agree =
+    std::is_same_v<Left, Right> || std::is_same_v<Left, any_size> || std::is_same_v<Right, any_size>;
+
+/// Shapes that differ give `any_size`, so that the error which `combine` raises is the only one.
 template <class Left, class Right>
-    requires std::is_same_v<Left, Right> || std::is_same_v<Left, any_size> || std::is_same_v<Right, any_size>
-struct common_size<Left, Right> {
-    using type = std::conditional_t<std::is_same_v<Left, any_size>, Right, Left>;
-};
+using common_size = std::conditional_t<std::is_same_v<Left, any_size>, Right,
+                                       std::conditional_t<tensor_shapes_agree<Left, Right>, Left, any_size>>;
 
 /// The argument of a formula.
 struct variable {
@@ -70,8 +57,7 @@ struct no_operand {
 /// An operation on up to three operands. A structural type, so a formula can be a template argument.
 template <class Operation, class A, class B = no_operand, class C = no_operand>
 struct apply {
-    using size = typename common_size<typename common_size<typename A::size, typename B::size>::type,
-                                      typename C::size>::type;
+    using size = common_size<common_size<typename A::size, typename B::size>, typename C::size>;
     A a;
     B b;
     C c;
@@ -91,8 +77,9 @@ concept symbolic = expression<T> || requires(T thing) { thing.as_expression(); }
 template <class T>
 concept operand = symbolic<T> || std::is_arithmetic_v<std::remove_cvref_t<T>>;
 
-template <class... Ts>
-concept operands = (operand<Ts> && ...) && (symbolic<Ts> || ...);
+/// Two plain numbers are left to the language.
+template <class T, class Other>
+concept operand_beside = operand<T> && (symbolic<T> || symbolic<Other>);
 
 template <operand T>
 constexpr auto lift(T&& thing) {
@@ -107,6 +94,18 @@ constexpr auto lift(T&& thing) {
 
 template <class Operation, class... Ts>
 using applied = apply<Operation, decltype(lift(std::declval<Ts>()))...>;
+
+template <class Operation, class A, class B = no_operand, class C = no_operand>
+constexpr apply<Operation, A, B, C> combine(A a, B b = {}, C c = {}) {
+    using left = std::conditional_t<tensor_shapes_agree<typename A::size, typename B::size>,
+                                    common_size<typename A::size, typename B::size>, typename A::size>;
+    using right =
+        std::conditional_t<tensor_shapes_agree<typename A::size, typename B::size>, typename C::size, typename B::size>;
+    static_assert(tensor_shapes_agree<left, right>,
+                  "kiln: the parts of a tensor expression must have the same shape. Give each convolve the same kernel "
+                  "size, stride and pad, or change a tensor's size.");
+    return {std::move(a), std::move(b), std::move(c)};
+}
 
 }  // namespace expr
 }  // namespace kiln

@@ -25,8 +25,9 @@ using file_handle = std::unique_ptr<std::FILE, file_closer>;
 /// A regular file, read at any offset.
 class input_file {
   public:
-    explicit input_file(const std::filesystem::path& path) : name_(path.string()), file_(std::fopen(path.c_str(), "rb")) {
-        struct stat status {};
+    explicit input_file(const std::filesystem::path& path)
+        : name_(path.string()), file_(std::fopen(path.c_str(), "rb")) {
+        struct stat status{};
         if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail("cannot open {}: {}", name_, std::strerror(errno));
         if (!S_ISREG(status.st_mode)) fail("cannot read {}: it is not a regular file", name_);
         size_ = status.st_size;
@@ -52,7 +53,7 @@ class input_file {
     std::error_code ignored;  // opening the file will fail for the same cause
     const std::filesystem::path resolved = std::filesystem::weakly_canonical(path, ignored);
     const std::string target = (resolved.empty() ? path : resolved).string();
-    struct stat old {};
+    struct stat old{};
     const bool replaces = stat(target.c_str(), &old) == 0;
     if (replaces && !S_ISREG(old.st_mode)) fail("cannot write {}: it is not a regular file", path.string());
 
@@ -64,7 +65,8 @@ class input_file {
         if (!file && errno != EEXIST) fail("cannot write {}: {}", path.string(), std::strerror(errno));
     }
     bool written = !replaces || fchmod(fileno(file.get()), old.st_mode & 0777U) == 0;
-    for (const std::string_view piece : pieces) written = written && std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
+    for (const std::string_view piece : pieces)
+        written = written && std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
     written = written && std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0;
     if (!written || std::rename(temporary.c_str(), target.c_str()) != 0) {
         const int cause = errno;

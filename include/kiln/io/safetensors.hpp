@@ -25,7 +25,7 @@ using text_map = std::map<std::string, std::string>;
 
 /// "[8, 1, 5, 5]"
 template <class Number>
-std::string list_text(const std::vector<Number>& numbers) {
+[[gnu::cold]] std::string list_text(const std::vector<Number>& numbers) {
     std::string text = "[";
     for (const Number number : numbers) text += fmt::format("{}{}", text.size() > 1 ? ", " : "", number);
     return text + "]";
@@ -40,10 +40,12 @@ struct tensor_to_write {
 
 /// Wider types must come first, so that every tensor is aligned. Names and metadata must be printable ASCII and
 /// newlines, which fmt quotes as JSON does: that spares every program that saves the compiling of a JSON writer.
-[[gnu::cold]] inline void write_safetensors(const std::filesystem::path& path, const std::vector<tensor_to_write>& tensors,
+[[gnu::cold]] inline void write_safetensors(const std::filesystem::path& path,
+                                            const std::vector<tensor_to_write>& tensors,
                                             const std::vector<std::pair<std::string, std::string>>& metadata) {
     std::string header = R"({"__metadata__":{)";
-    for (const auto& [key, value] : metadata) header += fmt::format("{}{:?}:{:?}", header.back() == '{' ? "" : ",", key, value);
+    for (const auto& [key, value] : metadata)
+        header += fmt::format("{}{:?}:{:?}", header.back() == '{' ? "" : ",", key, value);
     header += '}';
     std::vector<std::string_view> pieces(2);
     std::size_t offset = 0;
@@ -77,9 +79,11 @@ class safetensors_reader {
         constexpr auto prefix = static_cast<index>(sizeof length);
         file_.read(0, &length, sizeof length);
         if (length > max_header_bytes)
-            fail("{} is not a safetensors file: it claims a header of {} bytes, and the limit is {}", name(), length, max_header_bytes);
+            fail("{} is not a safetensors file: it claims a header of {} bytes, and the limit is {}", name(), length,
+                 max_header_bytes);
         const index data_start = prefix + static_cast<index>(length);
-        if (data_start > file_.size()) fail("{} is cut off: its header needs {} bytes, and the file has {}", name(), data_start, file_.size());
+        if (data_start > file_.size())
+            fail("{} is cut off: its header needs {} bytes, and the file has {}", name(), data_start, file_.size());
         std::string header(length, '\0');
         file_.read(prefix, header.data(), header.size());
         parse(header, data_start);
@@ -89,7 +93,9 @@ class safetensors_reader {
     [[nodiscard]] const std::string& name() const { return file_.name(); }
     [[nodiscard]] const text_map& metadata() const { return metadata_; }
     [[nodiscard]] const std::map<std::string, stored_tensor>& tensors() const { return tensors_; }
-    void read(const stored_tensor& tensor, void* to) const { file_.read(tensor.bytes.first, to, static_cast<std::size_t>(tensor.bytes.size())); }
+    void read(const stored_tensor& tensor, void* to) const {
+        file_.read(tensor.bytes.first, to, static_cast<std::size_t>(tensor.bytes.size()));
+    }
 
   private:
     [[gnu::cold]] std::vector<index> counts(const Json& list, const std::string& tensor) const {
@@ -111,11 +117,15 @@ class safetensors_reader {
                     continue;
                 }
                 const std::vector<index> ends = counts(entry.at("data_offsets"), key);
-                if (ends.size() != 2 || ends[0] > ends[1]) fail("{} is damaged: tensor {} has the offsets {}", name(), key, list_text(ends));
-                tensors_[key] = {entry.at("dtype").template get<std::string>(), counts(entry.at("shape"), key), {data_start + ends[0], data_start + ends[1]}};
+                if (ends.size() != 2 || ends[0] > ends[1])
+                    fail("{} is damaged: tensor {} has the offsets {}", name(), key, list_text(ends));
+                tensors_[key] = {entry.at("dtype").template get<std::string>(),
+                                 counts(entry.at("shape"), key),
+                                 {data_start + ends[0], data_start + ends[1]}};
             }
         } catch (const typename Json::exception& bad_json) {
-            fail("{} is not a safetensors file: its header is not as the format says: {:.200}", name(), bad_json.what());
+            fail("{} is not a safetensors file: its header is not as the format says: {:.200}", name(),
+                 bad_json.what());
         }
     }
 
@@ -124,11 +134,15 @@ class safetensors_reader {
         for (const auto& [key, tensor] : tensors_) in_order.insert({{tensor.bytes.first, tensor.bytes.last}, &key});
         index end = data_start;
         for (const auto& [bytes, key] : in_order) {
-            if (bytes.first != end) fail("{} is damaged: tensor {} starts at byte {}, but what comes before it ends at {}", name(), *key, bytes.first, end);
+            if (bytes.first != end)
+                fail("{} is damaged: tensor {} starts at byte {}, but what comes before it ends at {}", name(), *key,
+                     bytes.first, end);
             end = bytes.second;
-            if (end > file_.size()) fail("{} is cut off: tensor {} ends at byte {}, and the file has {}", name(), *key, end, file_.size());
+            if (end > file_.size())
+                fail("{} is cut off: tensor {} ends at byte {}, and the file has {}", name(), *key, end, file_.size());
         }
-        if (end != file_.size()) fail("{} is damaged: its tensors end at byte {}, and the file has {}", name(), end, file_.size());
+        if (end != file_.size())
+            fail("{} is damaged: its tensors end at byte {}, and the file has {}", name(), end, file_.size());
     }
 
     input_file file_;

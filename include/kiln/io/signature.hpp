@@ -33,8 +33,10 @@ namespace kiln::detail {
         mention("stride", rows.stride, columns.stride, 1);
         mention("pad", rows.pad, columns.pad, 0);
         mention("dilation", rows.dilation, columns.dilation, 1);
-        if (layer.op == operation::adaptive_avg_pool || layer.op == operation::adaptive_max_pool) mention("output", layer.out.height, layer.out.width, 1);
-        if (layer.setting != 0) text += fmt::format(" {}={:.6g}", layer.op == operation::batchnorm ? "eps" : "setting", layer.setting);
+        if (layer.op == operation::adaptive_avg_pool || layer.op == operation::adaptive_max_pool)
+            mention("output", layer.out.height, layer.out.width, 1);
+        if (layer.setting != 0)
+            text += fmt::format(" {}={:.6g}", layer.op == operation::batchnorm ? "eps" : "setting", layer.setting);
         if (lines_back(layer.input, i) != 1) text += fmt::format(" from=-{}", lines_back(layer.input, i));
         if (layer.second != no_value) text += fmt::format(" with=-{}", lines_back(layer.second, i));
         text += '\n';
@@ -48,7 +50,9 @@ namespace kiln::detail {
     const auto differs = std::mismatch(expected.begin(), expected.end(), stored.begin(), stored.end()).first;
     const std::string_view same{expected.begin(), differs};
     const std::size_t start = same.rfind('\n') + 1;  // 0 if there is none
-    const auto line = [&](std::string_view all) { return start < all.size() ? all.substr(start, all.find('\n', start) - start) : "nothing"; };
+    const auto line = [&](std::string_view all) {
+        return start < all.size() ? all.substr(start, all.find('\n', start) - start) : "nothing";
+    };
     fail("{} was saved from another network: after {} equal layers it has \"{:.200}\", where this one has \"{}\"", file,
          std::count(same.begin(), same.end(), '\n'), line(stored), line(expected));
 }

@@ -19,7 +19,8 @@ struct activation : detail::leaf<activation<Formula, Label, Setting>> {
         graph.add({.op = detail::operation::activation,
                    .label = Label.text,
                    .out = graph.current(),
-                   .gives_probabilities = std::is_same_v<std::remove_cv_t<decltype(Formula)>, decltype(expr::sigmoid(expr::x))>,
+                   .gives_probabilities =
+                       std::is_same_v<std::remove_cv_t<decltype(Formula)>, decltype(expr::sigmoid(expr::x))>,
                    .setting = static_cast<double>(Setting)});
     }
 };
@@ -51,7 +52,10 @@ struct leaky_relu : activation<detail::formulas::leaky_relu<Slope>, "leaky_relu"
 /// Over the channels of each pixel.
 struct softmax : detail::leaf<softmax> {
     static constexpr void add(detail::graph_builder& graph, const detail::settings& /*chosen*/) {
-        graph.add({.op = detail::operation::softmax, .label = "softmax", .out = graph.current(), .gives_probabilities = true});
+        graph.add({.op = detail::operation::softmax,
+                   .label = "softmax",
+                   .out = graph.current(),
+                   .gives_probabilities = true});
     }
 };
 

@@ -41,7 +41,7 @@ struct identity : detail::leaf<identity> {
 template <class... Layers>
 struct splice : detail::container<Layers...> {
     static constexpr bool spreads = true;
-    
+
     static constexpr void describe(detail::graph_builder& graph) {
         boost::hana::unpack(splice::layers, detail::describe_in_order{graph});
     }
@@ -113,7 +113,8 @@ struct concat : detail::container<Branches...> {
         if (joined == detail::no_value) return graph.value();
         const shape left = graph.shape_of(joined);
         const shape right = graph.current();
-        graph.require(left.height == right.height && left.width == right.width, detail::rule::concat_shapes, {.other = left});
+        graph.require(left.height == right.height && left.width == right.width, detail::rule::concat_shapes,
+                      {.other = left});
         const int branch = graph.value();
         graph.continue_from(joined);
         graph.add({.op = detail::operation::concat,

@@ -33,10 +33,12 @@ constexpr node start_convolution(graph_builder& graph, operation op, const char*
                   window_facts(chosen));
     graph.require(groups >= 1 && inputs % groups == 0 && channels % groups == 0, rule::groups,
                   {.other = {channels}, .number = groups});
-    return {.op = op, .label = label, .window = make_window(chosen), .groups = groups, .bias = !chosen.has(takes::no_bias)};
+    return {
+        .op = op, .label = label, .window = make_window(chosen), .groups = groups, .bias = !chosen.has(takes::no_bias)};
 }
 
-constexpr void add_conv(graph_builder& graph, const char* label, int channels, const settings& chosen, int weight_rank) {
+constexpr void add_conv(graph_builder& graph, const char* label, int channels, const settings& chosen,
+                        int weight_rank) {
     node layer = start_convolution(graph, operation::conv, label, channels, chosen);
     if (graph.failed()) return;
     const shape in = graph.current();

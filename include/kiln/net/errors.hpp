@@ -33,8 +33,7 @@ struct network_must_start_with_input {
 
 template <class... Facts>
 struct network_has_no_layers {
-    static_assert(detail::never<Facts...>,
-                  "kiln: this network computes nothing. Add a layer after input<...>.");
+    static_assert(detail::never<Facts...>, "kiln: this network computes nothing. Add a layer after input<...>.");
 };
 
 template <class... Facts>
@@ -59,8 +58,7 @@ struct option_given_twice {
 
 template <class... Facts>
 struct input_size_must_be_positive {
-    static_assert(detail::never<Facts...>,
-                  "kiln: an input size is zero or negative. Make each at least 1.");
+    static_assert(detail::never<Facts...>, "kiln: an input size is zero or negative. Make each at least 1.");
 };
 
 template <class... Facts>
@@ -186,8 +184,7 @@ struct count_overflows {
 
 template <class... Facts>
 struct no_layer_has_this_name {
-    static_assert(detail::never<Facts...>,
-                  "kiln: no layer has this name or number. summary<Net>() lists the names.");
+    static_assert(detail::never<Facts...>, "kiln: no layer has this name or number. summary<Net>() lists the names.");
 };
 
 template <class... Facts>

@@ -113,8 +113,10 @@ class graph_builder {
         if (layer.is_convolution()) {
             const int group_inputs = layer.in.channels / layer.groups;
             const double weights = 1.0 * group_inputs * layer.out.channels * static_cast<double>(layer.window.taps());
-            const evidence facts{.kernel = {layer.window.rows.kernel, layer.window.columns.kernel}, .number = layer.out.channels};
-            if (require(weights <= max_count, rule::weight_overflow, facts)) multiply_adds_ += static_cast<double>(layer.multiply_adds());
+            const evidence facts{.kernel = {layer.window.rows.kernel, layer.window.columns.kernel},
+                                 .number = layer.out.channels};
+            if (require(weights <= max_count, rule::weight_overflow, facts))
+                multiply_adds_ += static_cast<double>(layer.multiply_adds());
         }
         if (!require(multiply_adds_ <= max_multiply_adds, rule::overflow, {.setting = multiply_adds_})) return;
         if (layer.op == operation::activation) layer.formula = activation_count_++;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include <kiln/net/diagnosis.hpp>
 #include <kiln/net/receptive_field.hpp>
 
@@ -9,7 +11,9 @@ namespace detail {
 /// Stands for each fact of a broken network. It passes every comparison, so that the first error is the only one.
 struct poison {
     template <class T>
-    constexpr operator T() const { return {}; }  // NOLINT(google-explicit-constructor)
+    constexpr operator T() const {
+        return {};
+    }  // NOLINT(google-explicit-constructor)
     // clang-format off
     template <class T> constexpr bool operator==(const T& /*other*/) const { return true; }
     template <class T> constexpr bool operator<(const T& /*other*/) const { return true; }
@@ -42,27 +46,30 @@ struct layer_key {
     constexpr layer_key(const char* text) {  // NOLINT(google-explicit-constructor)
         for (int i = 0; i < layer_name::max_length && text[i] != '\0'; ++i) name.text[i] = text[i];
     }
-    constexpr layer_key(int top_number) : number(top_number) {}       // NOLINT(google-explicit-constructor)
+    constexpr layer_key(int top_number) : number(top_number) {}  // NOLINT(google-explicit-constructor)
 };
 
-template <class Description, layer_key Key>
-constexpr auto shape_after() {
-    constexpr int found = [] {
-        for (int i = 0; i < Description::storage.scope_count; ++i) {
-            const scope& named = Description::storage.scopes[i];
-            if (Key.number >= 0 ? named.where.depth == 1 && named.where.numbers[0] == Key.number : named.name == name_hash(Key.name.text)) return i;
-        }
-        return -1;
-    }();
-    if constexpr (!Description::is_valid) {
-        return poison_shape{};
-    } else if constexpr (found < 0) {
-        [[maybe_unused]] constexpr auto raised = sizeof(no_layer_has_this_name<called<Key>>);
-        return poison_shape{};
-    } else {
-        return Description::storage.scopes[found].out;
+/// -1 if there is none.
+template <class Description>
+constexpr int find_scope(const layer_key& key) {
+    for (int i = 0; i < Description::storage.scope_count; ++i) {
+        const scope& named = Description::storage.scopes[i];
+        if (key.number >= 0 ? named.where.depth == 1 && named.where.numbers[0] == key.number
+                            : named.name == name_hash(key.name.text))
+            return i;
     }
+    return -1;
 }
+
+template <class Description, layer_key Key, int Found = find_scope<Description>(Key)>
+struct scope_lookup {
+    static constexpr auto out = unless_broken<Description>(Description::storage.scopes[Found].out);
+};
+template <class Description, layer_key Key>
+struct scope_lookup<Description, Key, -1>
+    : std::conditional_t<Description::is_valid, no_layer_has_this_name<called<Key>>, no_error> {
+    static constexpr poison_shape out{};
+};
 
 }  // namespace detail
 
@@ -80,7 +87,7 @@ struct network : detail::verdict<detail::description<InputAndLayers...>> {
 
     /// `shape_after<2>` or `shape_after<"layer1.0.conv1">`: the output of that layer or `seq`.
     template <detail::layer_key Key>
-    static constexpr auto shape_after = detail::shape_after<description, Key>();
+    static constexpr auto shape_after = detail::scope_lookup<description, Key>::out;
 
     static constexpr auto parameter_count =
         detail::unless_broken<description>(description::storage.view().total(&detail::node::parameter_count));
@@ -90,7 +97,8 @@ struct network : detail::verdict<detail::description<InputAndLayers...>> {
         detail::unless_broken<description>(description::storage.view().total(&detail::node::multiply_adds));
 
     /// The patch of the input, padding included, that one output value can depend on.
-    static constexpr auto receptive_field = detail::unless_broken<description>(detail::receptive_field(description::storage));
+    static constexpr auto receptive_field =
+        detail::unless_broken<description>(detail::receptive_field(description::storage));
 };
 
 namespace detail {

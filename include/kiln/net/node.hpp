@@ -69,8 +69,8 @@ struct node {
     int weight_rank = 4;  // of the weight in files: 4, or 3 for conv1d, or 2 for linear
     bool bias = false;
     bool gives_probabilities = false;
-    double setting = 0;   // batchnorm's eps, dropout's probability, leaky_relu's slope
-    double momentum = 0;  // of batchnorm
+    double setting = 0;     // batchnorm's eps, dropout's probability, leaky_relu's slope
+    double momentum = 0;    // of batchnorm
     int second = no_value;  // the other operand of add and concat
 
     // Filled in by graph_builder.

@@ -69,7 +69,8 @@ struct dilation : detail::value_option<detail::takes::dilation, &detail::setting
 
 /// Rows and columns that `conv_transpose` adds after its output: PyTorch's `output_padding`.
 template <int Height, int Width = Height>
-struct output_pad : detail::value_option<detail::takes::output_pad, &detail::settings::output_pad, size2d{Height, Width}> {};
+struct output_pad
+    : detail::value_option<detail::takes::output_pad, &detail::settings::output_pad, size2d{Height, Width}> {};
 
 template <int Count>
 struct groups : detail::value_option<detail::takes::groups, &detail::settings::groups, Count> {};
@@ -81,7 +82,8 @@ template <auto Value>
 struct eps : detail::value_option<detail::takes::eps, &detail::settings::eps, static_cast<double>(Value)> {};
 
 template <auto Value>
-struct momentum : detail::value_option<detail::takes::momentum, &detail::settings::momentum, static_cast<double>(Value)> {};
+struct momentum
+    : detail::value_option<detail::takes::momentum, &detail::settings::momentum, static_cast<double>(Value)> {};
 
 /// The width of a pool's window, where it differs from the height.
 template <int Width>

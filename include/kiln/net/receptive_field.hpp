@@ -20,12 +20,9 @@ constexpr field field_after(const node& layer, field before, window_axis window:
         return field{before.size + (static_cast<double>(values - 1) * before.jump), before.jump * step};
     };
     switch (layer.op) {
-        case operation::conv_transpose:
-            return grown(divide_up(axis.reach(), index{axis.stride}), 1.0 / axis.stride);
-        case operation::upsample_nearest:
-            return grown(1, 1.0 / axis.stride);
-        case operation::upsample_bilinear:
-            return grown(axis.stride > 1 ? 2 : 1, 1.0 / axis.stride);
+        case operation::conv_transpose: return grown(divide_up(axis.reach(), index{axis.stride}), 1.0 / axis.stride);
+        case operation::upsample_nearest: return grown(1, 1.0 / axis.stride);
+        case operation::upsample_bilinear: return grown(axis.stride > 1 ? 2 : 1, 1.0 / axis.stride);
         case operation::flatten:
         case operation::adaptive_avg_pool:
         case operation::adaptive_max_pool: {
@@ -34,8 +31,7 @@ constexpr field field_after(const node& layer, field before, window_axis window:
             for (index rest = out; rest != 0;) divisor = std::exchange(rest, divisor % rest);
             return grown(divide_up(in + out - divisor, out), static_cast<double>(in) / static_cast<double>(out));
         }
-        default:
-            return grown(axis.reach(), axis.stride);
+        default: return grown(axis.reach(), axis.stride);
     }
 }
 
@@ -45,7 +41,8 @@ constexpr int field_size(const graph_storage<Capacity>& graph, window_axis windo
     for (int i = 0; i < graph.node_count; ++i) {
         const node& layer = graph.nodes[i];
         field before = fields[layer.input];
-        if (layer.second != no_value && fields[layer.second].size > before.size) before.size = fields[layer.second].size;
+        if (layer.second != no_value && fields[layer.second].size > before.size)
+            before.size = fields[layer.second].size;
         fields[i + 1] = field_after(layer, before, along, size);
     }
     const double widest = fields[graph.node_count].size;

@@ -8,7 +8,8 @@ template <class... Options>
 struct batchnorm : detail::leaf<batchnorm<Options...>, detail::takes::eps | detail::takes::momentum, Options...> {
     static constexpr void add(detail::graph_builder& graph, const detail::settings& chosen) {
         graph.require(chosen.eps > 0, detail::rule::number_range, {.setting = chosen.eps});
-        graph.require(chosen.momentum >= 0 && chosen.momentum <= 1, detail::rule::number_range, {.setting = chosen.momentum});
+        graph.require(chosen.momentum >= 0 && chosen.momentum <= 1, detail::rule::number_range,
+                      {.setting = chosen.momentum});
         graph.add({.op = detail::operation::batchnorm,
                    .label = "batchnorm",
                    .out = graph.current(),

@@ -49,7 +49,8 @@ constexpr tensor_id find_tensor(const graph_view& graph, std::string_view name) 
     for (int i = 0; i < graph.size; ++i) {
         const std::string_view layer = graph[i].name.text;
         for (const tensor_role role : tensor_roles)
-            if (tensor_size(graph[i], role) > 0 && name.starts_with(layer) && name.substr(layer.size()) == suffix_of(role))
+            if (tensor_size(graph[i], role) > 0 && name.starts_with(layer) &&
+                name.substr(layer.size()) == suffix_of(role))
                 return {i, role};
     }
     return {};

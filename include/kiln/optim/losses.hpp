@@ -21,14 +21,15 @@ namespace kiln {
 ///   - `sum(values, targets, output, factor, gradient)` returns one sample's share of the numerator, and writes its
 ///     gradient times `factor`. Values are [channel][row][column]. It must not throw.
 template <class T>
-concept loss_function = requires(const T loss, shape output, const typename T::target* targets, const float* values, float* gradient) {
-    { T::fits(output) } -> std::same_as<bool>;
-    { T::takes_logits } -> std::convertible_to<bool>;
-    { T::targets_per_sample(output) } -> std::convertible_to<std::int64_t>;
-    loss.check(output);
-    { loss.weight(targets, output) } -> std::convertible_to<double>;
-    { loss.sum(values, targets, output, 1.0F, gradient) } -> std::convertible_to<double>;
-};
+concept loss_function =
+    requires(const T loss, shape output, const typename T::target* targets, const float* values, float* gradient) {
+        { T::fits(output) } -> std::same_as<bool>;
+        { T::takes_logits } -> std::convertible_to<bool>;
+        { T::targets_per_sample(output) } -> std::convertible_to<std::int64_t>;
+        loss.check(output);
+        { loss.weight(targets, output) } -> std::convertible_to<double>;
+        { loss.sum(values, targets, output, 1.0F, gradient) } -> std::convertible_to<double>;
+    };
 
 namespace detail {
 
@@ -40,7 +41,9 @@ struct softmax_loss {
     std::span<const float> weights;
     std::optional<int> ignored;
 
-    [[nodiscard]] float class_weight(int label) const { return weights.empty() ? 1 : weights[static_cast<std::size_t>(label)]; }
+    [[nodiscard]] float class_weight(int label) const {
+        return weights.empty() ? 1 : weights[static_cast<std::size_t>(label)];
+    }
 
     void check(const shape& output) const {
         if (!(smoothing >= 0 && smoothing <= 1)) fail("label_smoothing is {}; it must be between 0 and 1", smoothing);
@@ -55,7 +58,8 @@ struct softmax_loss {
         for (const int label : std::span(labels, static_cast<std::size_t>(output.pixels()))) {
             if (label == ignored) continue;
             if (label < 0 || label >= output.channels)
-                fail("the label is {}, but the network's {} classes are 0 to {}", label, output.channels, output.channels - 1);
+                fail("the label is {}, but the network's {} classes are 0 to {}", label, output.channels,
+                     output.channels - 1);
             total += class_weight(label);
         }
         return total;
@@ -75,7 +79,8 @@ struct softmax_loss {
             float largest = logits[0];
             for (int c = 1; c < output.channels; ++c) largest = std::max(largest, logits[c * pitch]);
             float total = 0;
-            for (int c = 0; c < output.channels; ++c) total += gradient[c * pitch] = std::exp(logits[c * pitch] - largest);
+            for (int c = 0; c < output.channels; ++c)
+                total += gradient[c * pitch] = std::exp(logits[c * pitch] - largest);
             const float log_total = std::log(total);
             const auto share = [&](int c) { return class_weight(c) * (c == label ? spread + peak : spread); };
             float shares = 0;
@@ -84,7 +89,8 @@ struct softmax_loss {
                 shares += share(c);
                 loss += share(c) * (log_total - (logits[c * pitch] - largest));
             }
-            for (int c = 0; c < output.channels; ++c) gradient[c * pitch] = factor * ((gradient[c * pitch] * (shares / total)) - share(c));
+            for (int c = 0; c < output.channels; ++c)
+                gradient[c * pitch] = factor * ((gradient[c * pitch] * (shares / total)) - share(c));
         }
         return loss;
     }
@@ -101,12 +107,14 @@ struct elementwise_loss {
 
 /// The divisor of these samples' mean. An error names the sample, as `what` and a number counted from `first`.
 template <loss_function Loss>
-double total_weight(const Loss& loss, std::span<const typename Loss::target> targets, const shape& output, const char* what = "sample", index first = 0) {
+double total_weight(const Loss& loss, std::span<const typename Loss::target> targets, const shape& output,
+                    const char* what = "sample", index first = 0) {
     const index each = Loss::targets_per_sample(output);
     double total = 0;
     index sample = 0;
     try {
-        for (; sample * each < std::ssize(targets); ++sample) total += loss.weight(targets.data() + (sample * each), output);
+        for (; sample * each < std::ssize(targets); ++sample)
+            total += loss.weight(targets.data() + (sample * each), output);
     } catch (const error& bad_target) {
         fail("{} {}: {}", what, first + sample, bad_target.what());
     }
@@ -118,7 +126,8 @@ double total_weight(const Loss& loss, std::span<const typename Loss::target> tar
 /// One class for each sample. It takes logits.
 struct cross_entropy {
     double label_smoothing = 0;
-    std::vector<float> class_weights{};  // NOLINT(readability-redundant-member-init): quiets -Wmissing-field-initializers
+    std::vector<float>
+        class_weights{};  // NOLINT(readability-redundant-member-init): quiets -Wmissing-field-initializers
 
     using target = int;
     static constexpr bool takes_logits = true;
@@ -126,7 +135,9 @@ struct cross_entropy {
     static constexpr std::int64_t targets_per_sample(const shape& /*output*/) { return 1; }
 
     void check(const shape& output) const { formula().check(output); }
-    [[nodiscard]] double weight(const int* labels, const shape& output) const { return formula().weight(labels, output); }
+    [[nodiscard]] double weight(const int* labels, const shape& output) const {
+        return formula().weight(labels, output);
+    }
     double sum(const float* logits, const int* label, const shape& output, float factor, float* gradient) const {
         return formula().sum(logits, label, output, factor, gradient);
     }
@@ -147,7 +158,9 @@ struct pixel_cross_entropy {
     static constexpr std::int64_t targets_per_sample(const shape& output) { return output.pixels(); }
 
     void check(const shape& output) const { formula().check(output); }
-    [[nodiscard]] double weight(const int* labels, const shape& output) const { return formula().weight(labels, output); }
+    [[nodiscard]] double weight(const int* labels, const shape& output) const {
+        return formula().weight(labels, output);
+    }
     double sum(const float* logits, const int* labels, const shape& output, float factor, float* gradient) const {
         return formula().sum(logits, labels, output, factor, gradient);
     }

@@ -30,11 +30,13 @@ concept optimiser = requires(const T method, step_settings now, std::int64_t ste
 namespace detail {
 
 inline void require_fraction(const char* name, double value) {
-    if (!is_finite(static_cast<float>(value)) || value < 0 || value >= 1) fail("{} is {}; it must be at least 0 and below 1", name, value);
+    if (!is_finite(static_cast<float>(value)) || value < 0 || value >= 1)
+        fail("{} is {}; it must be at least 0 and below 1", name, value);
 }
 
 inline void require_not_negative(const char* name, double value) {
-    if (!is_finite(static_cast<float>(value)) || value < 0) fail("{} is {}; it must be finite and not negative", name, value);
+    if (!is_finite(static_cast<float>(value)) || value < 0)
+        fail("{} is {}; it must be finite and not negative", name, value);
 }
 
 }  // namespace detail
@@ -69,9 +71,13 @@ struct adam {
     /// Steps count from 1. As in fastai, the bias correction takes the current momentum.
     [[nodiscard]] rule rule_for(step_settings now, std::int64_t step_number) const {
         const auto debias = [&](double kept) { return 1 / (1 - std::pow(kept, static_cast<double>(step_number))); };
-        return {static_cast<float>(now.momentum), static_cast<float>(1 - now.momentum), static_cast<float>(square_momentum),
-                static_cast<float>(1 - square_momentum), static_cast<float>(debias(square_momentum)),
-                static_cast<float>(now.rate * debias(now.momentum)), static_cast<float>(eps)};
+        return {static_cast<float>(now.momentum),
+                static_cast<float>(1 - now.momentum),
+                static_cast<float>(square_momentum),
+                static_cast<float>(1 - square_momentum),
+                static_cast<float>(debias(square_momentum)),
+                static_cast<float>(now.rate * debias(now.momentum)),
+                static_cast<float>(eps)};
     }
 };
 

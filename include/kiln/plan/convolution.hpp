@@ -79,13 +79,16 @@ struct gather_shape {
     [[nodiscard]] constexpr int run_tiles() const { return divide_up(run_outputs(), tile); }
     [[nodiscard]] constexpr int tiles() const { return runs() * run_tiles(); }
     /// Packed weights are [tile][tap][input channel of the group][output channel of the tile].
-    [[nodiscard]] constexpr index tile_weights() const { return index{kernel_height} * kernel_width * group_inputs() * tile; }
+    [[nodiscard]] constexpr index tile_weights() const {
+        return index{kernel_height} * kernel_width * group_inputs() * tile;
+    }
     [[nodiscard]] constexpr index packed_weights() const { return tile_weights() * tiles(); }
 };
 
 constexpr gather_shape plan_gather(const convolution& conv, const target& cpu) {
-    gather_shape made{conv.in.channels, conv.out.channels, conv.groups, conv.window.rows.kernel, conv.window.columns.kernel,
-                      tap_spacing(conv.window.columns, conv.transposed)};
+    gather_shape made{
+        conv.in.channels,        conv.out.channels,          conv.groups,
+        conv.window.rows.kernel, conv.window.columns.kernel, tap_spacing(conv.window.columns, conv.transposed)};
     made.tile = best_tile(made.run_outputs(), cpu.accumulators() / tile_pixels, tile_pixels);
     return made;
 }

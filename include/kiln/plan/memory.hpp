@@ -51,7 +51,7 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
 }
 
 /// Largest first, each buffer takes the lowest offset that is free for its whole life.
-constexpr void assign_offsets(std::vector<placement>& buffers) {
+[[gnu::cold]] constexpr void assign_offsets(std::vector<placement>& buffers) {
     std::vector<char> placed(buffers.size());
     for (std::size_t round = 0; round < buffers.size(); ++round) {
         std::size_t next = buffers.size();
@@ -73,7 +73,7 @@ constexpr void assign_offsets(std::vector<placement>& buffers) {
     }
 }
 
-constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan) {
+[[gnu::cold]] constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan) {
     memory_plan memory;
     memory.buffers.resize(static_cast<std::size_t>(plan.buffer_count));
     for (int p = 0; p < plan.pass_count; ++p) {
@@ -82,11 +82,11 @@ constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan
         segment& open = memory.segments.back();
         const int number = static_cast<int>(memory.segments.size()) - 1;
         open.last = p + 1;
-        if (each.loop == loop_kind::conv || each.loop == loop_kind::input_gradient || each.loop == loop_kind::weight_gradient)
-            open.weights += graph[each.node].weight_count();
+        if (each.multiplies()) open.weights += graph[each.node].weight_count();
         for_each_buffer(each, [&](int id) {
             placement& buffer = memory.buffers[static_cast<std::size_t>(id)];
-            if (buffer.first_pass < 0) buffer = {.size = plan.buffers[id].size(), .first_pass = p, .first_segment = number};
+            if (buffer.first_pass < 0)
+                buffer = {.size = plan.buffers[id].size(), .first_pass = p, .first_segment = number};
             if (buffer.last_pass < open.first) open.touched += buffer.size;
             buffer.last_pass = p;
             buffer.last_segment = number;
@@ -94,7 +94,8 @@ constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan
     }
     assign_offsets(memory.buffers);
     for (const placement& buffer : memory.buffers) {
-        index& end = buffer.is_kept() ? memory.kept : memory.segments[static_cast<std::size_t>(buffer.first_segment)].scratch;
+        index& end =
+            buffer.is_kept() ? memory.kept : memory.segments[static_cast<std::size_t>(buffer.first_segment)].scratch;
         end = std::max(end, buffer.offset + buffer.size);
     }
     return memory;
@@ -105,7 +106,8 @@ constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan
 constexpr int chunk_blocks(const segment& passes, int lanes) {
     constexpr index cache_floats = 96 * 1024;
     constexpr index most = 12;
-    return static_cast<int>(std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched * lanes + 1), 1, most));
+    return static_cast<int>(
+        std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched * lanes + 1), 1, most));
 }
 
 }  // namespace kiln::detail

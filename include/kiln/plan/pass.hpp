@@ -64,6 +64,10 @@ struct pass {
     int folded_batchnorm = -1;  // the node that a convolution's packed weights include
     step_list steps{};
 
+    /// Whether it does the multiply-adds of its convolution.
+    [[nodiscard]] constexpr bool multiplies() const {
+        return loop == loop_kind::conv || loop == loop_kind::input_gradient || loop == loop_kind::weight_gradient;
+    }
     [[nodiscard]] constexpr bool is_meeting() const {
         return loop == loop_kind::settle_statistics || loop == loop_kind::settle_gradient;
     }

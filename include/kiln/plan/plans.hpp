@@ -17,6 +17,9 @@ namespace detail {
 template <class Net>
 inline constexpr bool fuses = !requires { Net::is_unfused; };
 
+template <class Net>
+using fused = with_input<Net, typename description_for<Net>::input_type>;
+
 /// A plan without its spare capacity, which would otherwise end up in the program.
 template <const auto& Roomy>
 constexpr auto trimmed() {

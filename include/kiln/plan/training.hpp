@@ -17,7 +17,8 @@ class training_planner {
   public:
     using storage = plan_storage<(7 * Nodes) + 2, (5 * Nodes) + 2>;
 
-    constexpr training_planner(const graph_view& graph, bool fuses) : graph_(graph), stages_(make_stages<Nodes>(graph, fuses)) {
+    constexpr training_planner(const graph_view& graph, bool fuses)
+        : graph_(graph), stages_(make_stages<Nodes>(graph, fuses)) {
         for (int i = 0; i < graph.size; ++i) {
             const node& layer = graph[i];
             values_[i + 1].needs_gradient = layer.parameter_count() > 0 || values_[layer.input].needs_gradient ||
@@ -138,7 +139,8 @@ class training_planner {
             if (input == no_value || !values_[input].needs_gradient) continue;
             const int source = reads_input ? recall(input) : no_buffer;
             const step reach = gradient_step(input);
-            if (reach.kind == step_kind::store_gradient) plan_.passes.push({.loop = loop_kind::clear, .node = fused.first, .target = reach.buffer});
+            if (reach.kind == step_kind::store_gradient)
+                plan_.passes.push({.loop = loop_kind::clear, .node = fused.first, .target = reach.buffer});
             plan_.passes.push({.loop = loop_kind::layer_gradient,
                                .node = fused.first,
                                .source = source,

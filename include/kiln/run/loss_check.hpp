@@ -9,7 +9,8 @@ namespace kiln::detail {
 /// The last layer that changes values; flatten and dropout are passed over.
 constexpr const node& last_computing_layer(const graph_view& graph) {
     int last = graph.size - 1;
-    while (graph[last].input > 0 && (graph[last].op == operation::flatten || graph[last].op == operation::dropout)) last = graph[last].input - 1;
+    while (graph[last].input > 0 && (graph[last].op == operation::flatten || graph[last].op == operation::dropout))
+        last = graph[last].input - 1;
     return graph[last];
 }
 
@@ -21,9 +22,11 @@ constexpr auto diagnose_loss() {
         constexpr graph_view graph = graph_of<Net>;
         constexpr shape out = graph.output();
         if constexpr (!Loss::fits(out)) {
-            return std::type_identity<loss_does_not_fit_output<spelled<graph[graph.size - 1].where>, Loss, output<out.channels, out.height, out.width>>>{};
+            return std::type_identity<loss_does_not_fit_output<spelled<graph[graph.size - 1].where>, Loss,
+                                                               output<out.channels, out.height, out.width>>>{};
         } else if constexpr (Loss::takes_logits && last_computing_layer(graph).gives_probabilities) {
-            return std::type_identity<loss_takes_logits_not_probabilities<spelled<last_computing_layer(graph).where>, Loss>>{};
+            return std::type_identity<
+                loss_takes_logits_not_probabilities<spelled<last_computing_layer(graph).where>, Loss>>{};
         } else {
             return std::type_identity<no_error>{};
         }

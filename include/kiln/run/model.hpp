@@ -17,7 +17,8 @@ inline constexpr tensor_id tensor_called = find_tensor(graph_of<Net>, Name.text)
 
 /// A class that raises an error if the network has no such tensor.
 template <class Net, fixed_string Name>
-using tensor_verdict = std::conditional_t<is_valid<Net> && (tensor_called<Net, Name>.node < 0), no_parameter_has_this_name<called<Name>>, no_error>;
+using tensor_verdict = std::conditional_t<is_valid<Net> && (tensor_called<Net, Name>.node < 0),
+                                          no_parameter_has_this_name<called<Name>>, no_error>;
 
 }  // namespace detail
 
@@ -30,7 +31,8 @@ class model : detail::checked<Net> {
 
     /// A copy of a model of the same layers at another input size: see `with_input`.
     template <network_type Other>
-        requires std::is_same_v<typename detail::description_for<Other>::body, typename detail::description_for<Net>::body>
+        requires std::is_same_v<typename detail::description_for<Other>::body,
+                                typename detail::description_for<Net>::body>
     explicit model(const model<Other>& other) : state_(detail::graph_of<Net>) {
         state_.adopt(other.state());
     }
@@ -48,7 +50,9 @@ class model : detail::checked<Net> {
     }
 
     /// Empty in a new model: its input is then used as it is, and a `learner` will measure one.
-    [[nodiscard]] const std::optional<normalisation>& input_normalisation() const { return state_.input_normalisation(); }
+    [[nodiscard]] const std::optional<normalisation>& input_normalisation() const {
+        return state_.input_normalisation();
+    }
     void set_normalisation(normalisation chosen) { state_.set_normalisation(std::move(chosen)); }
 
     /// For kiln's own use.

@@ -16,7 +16,7 @@
 
 namespace kiln::detail {
 
-inline std::string tensor_name(const graph_view& graph, tensor_id id) {
+[[gnu::cold]] inline std::string tensor_name(const graph_view& graph, tensor_id id) {
     return std::string(graph[id.node].name.text).append(suffix_of(id.role));
 }
 
@@ -25,7 +25,7 @@ inline std::string tensor_name(const graph_view& graph, tensor_id id) {
 class model_state {
   public:
     /// Every tensor is zero.
-    explicit model_state(const graph_view& graph)
+    [[gnu::cold]] explicit model_state(const graph_view& graph)
         : graph_(graph), offsets_(static_cast<std::size_t>(graph.size)), batches_tracked_(offsets_.size()) {
         index end = 0;
         for_each_tensor(graph, [&](tensor_id id) {
@@ -43,13 +43,15 @@ class model_state {
             const node& layer = graph_[id.node];
             const std::span<float> values = tensor(id);
             if (!layer.is_convolution()) {
-                std::fill(values.begin(), values.end(), id.role == tensor_role::weight || id.role == tensor_role::running_var ? 1.0F : 0.0F);
+                std::fill(values.begin(), values.end(),
+                          id.role == tensor_role::weight || id.role == tensor_role::running_var ? 1.0F : 0.0F);
                 return;
             }
             const index fan_in = layer.weight_count() / tensor_dimensions(layer, tensor_role::weight).sizes[0];
             const float bound = 1 / std::sqrt(static_cast<float>(fan_in));
             const random_key key = random_key{from, random_use::weights}[drawn++];
-            for (std::size_t i = 0; i < values.size(); ++i) values[i] = ((2 * key.uniform(static_cast<std::uint32_t>(i))) - 1) * bound;
+            for (std::size_t i = 0; i < values.size(); ++i)
+                values[i] = ((2 * key.uniform(static_cast<std::uint32_t>(i))) - 1) * bound;
         });
     }
 
@@ -58,19 +60,30 @@ class model_state {
 
     [[nodiscard]] index size() const { return values_.size(); }
     [[nodiscard]] index size_of(tensor_id id) const { return tensor_size(graph_[id.node], id.role); }
-    [[nodiscard]] index offset_of(tensor_id id) const { return offsets_[static_cast<std::size_t>(id.node)][static_cast<std::size_t>(id.role)]; }
-    [[nodiscard]] std::span<float> tensor(tensor_id id) { return {values_.data() + offset_of(id), static_cast<std::size_t>(size_of(id))}; }
-    [[nodiscard]] std::span<const float> tensor(tensor_id id) const { return {values_.data() + offset_of(id), static_cast<std::size_t>(size_of(id))}; }
-    [[nodiscard]] const float* data(int node, tensor_role role) const { return values_.data() + offset_of({node, role}); }
+    [[nodiscard]] index offset_of(tensor_id id) const {
+        return offsets_[static_cast<std::size_t>(id.node)][static_cast<std::size_t>(id.role)];
+    }
+    [[nodiscard]] std::span<float> tensor(tensor_id id) {
+        return {values_.data() + offset_of(id), static_cast<std::size_t>(size_of(id))};
+    }
+    [[nodiscard]] std::span<const float> tensor(tensor_id id) const {
+        return {values_.data() + offset_of(id), static_cast<std::size_t>(size_of(id))};
+    }
+    [[nodiscard]] const float* data(int node, tensor_role role) const {
+        return values_.data() + offset_of({node, role});
+    }
 
     /// PyTorch's `num_batches_tracked` of a batchnorm.
     [[nodiscard]] std::int64_t& batches_tracked(int node) { return batches_tracked_[static_cast<std::size_t>(node)]; }
-    [[nodiscard]] const std::int64_t& batches_tracked(int node) const { return batches_tracked_[static_cast<std::size_t>(node)]; }
+    [[nodiscard]] const std::int64_t& batches_tracked(int node) const {
+        return batches_tracked_[static_cast<std::size_t>(node)];
+    }
 
     [[nodiscard]] const std::optional<normalisation>& input_normalisation() const { return normalisation_; }
-    void set_normalisation(normalisation chosen) {
+    [[gnu::cold]] void set_normalisation(normalisation chosen) {
         if (chosen.mean().size() != 1 && std::ssize(chosen.mean()) != graph_.input.channels)
-            fail("the normalisation is for {} channels, but the network's input has {}", chosen.mean().size(), graph_.input.channels);
+            fail("the normalisation is for {} channels, but the network's input has {}", chosen.mean().size(),
+                 graph_.input.channels);
         normalisation_ = std::move(chosen);
     }
 
@@ -78,7 +91,10 @@ class model_state {
     void adopt(const model_state& other) {
         for_each_tensor(graph_, [&](tensor_id id) {
             if (size_of(id) != other.size_of(id))
-                fail("{} has {} values at this input size and {} at the other; an adaptive pool before flatten makes them equal", tensor_name(graph_, id), size_of(id), other.size_of(id));
+                fail(
+                    "{} has {} values at this input size and {} at the other; an adaptive pool before flatten makes "
+                    "them equal",
+                    tensor_name(graph_, id), size_of(id), other.size_of(id));
         });
         if (other.normalisation_) set_normalisation(*other.normalisation_);
         values_ = other.values_;

@@ -12,12 +12,18 @@ namespace kiln {
 /// What a model does to its input first: (value - mean) / deviation, with one number for each channel or one for all.
 class normalisation {
   public:
-    normalisation(std::vector<float> mean, std::vector<float> deviation) : mean_(std::move(mean)), deviation_(std::move(deviation)) {
+    [[gnu::cold]] normalisation(std::vector<float> mean, std::vector<float> deviation)
+        : mean_(std::move(mean)), deviation_(std::move(deviation)) {
         if (mean_.empty() || mean_.size() != deviation_.size())
-            detail::fail("a normalisation needs as many deviations as means, and at least one; it has {} and {}", deviation_.size(), mean_.size());
+            detail::fail("a normalisation needs as many deviations as means, and at least one; it has {} and {}",
+                         deviation_.size(), mean_.size());
         for (std::size_t i = 0; i < mean_.size(); ++i)
-            if (!detail::is_finite(mean_[i]) || !detail::is_finite(deviation_[i]) || deviation_[i] <= 0 || !detail::is_finite(1 / deviation_[i]))
-                detail::fail("a normalisation has the mean {} and the deviation {}; both must be finite, and the deviation above 0", mean_[i], deviation_[i]);
+            if (!detail::is_finite(mean_[i]) || !detail::is_finite(deviation_[i]) || deviation_[i] <= 0 ||
+                !detail::is_finite(1 / deviation_[i]))
+                detail::fail(
+                    "a normalisation has the mean {} and the deviation {}; both must be finite, and the deviation "
+                    "above 0",
+                    mean_[i], deviation_[i]);
     }
 
     /// A template, so that `{{0.5}, {0.25}}` can only mean two lists.

@@ -13,6 +13,11 @@ struct predictor_options {
 
 inline namespace KILN_ISA {
 
+/// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 1 KB a layer.
+template <network_type Net>
+inline constexpr std::int64_t inference_bytes =
+    cpu::inference_floats(detail::graph_of<Net>, detail::inference_plan<Net>.view()) * sizeof(float);
+
 /// Runs a model. It packs its own copy of the weights when it is made, so later changes to the model do not reach it.
 /// One call at a time: give each thread of yours a copy.
 template <network_type Net>
@@ -23,6 +28,9 @@ class predictor {
 
     /// Any number of images, [image][channel][row][column] and not normalised -> their outputs, in the same order.
     void operator()(std::span<const float> images, std::span<float> outputs) { engine_.predict(images, outputs); }
+
+    /// For kiln's own use.
+    [[nodiscard]] cpu::inference_engine& engine() { return engine_; }
 
   private:
     cpu::inference_engine engine_;

@@ -47,7 +47,8 @@ consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) 
     constexpr const detail::pass& each = Plan.passes.items[Pass];
     constexpr const detail::graph_view& graph = detail::graph_of<Net>;
     constexpr const detail::node& layer = graph[std::max(each.node, 0)];
-    using steps = epilogue<typename step_for<detail::description_for<Net>, each.steps[Step].kind, formula_of(graph, each.steps[Step])>::type...>;
+    using steps = epilogue<typename step_for<detail::description_for<Net>, each.steps[Step].kind,
+                                             formula_of(graph, each.steps[Step])>::type...>;
 
     if constexpr (each.loop == loop_kind::conv) {
         return {.gather = gather_kernel<plan_gather(convolution_of(layer), this_target), steps>};
@@ -56,9 +57,9 @@ consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) 
     } else if constexpr (each.loop == loop_kind::weight_gradient) {
         return {.reduce = reduction_kernel<plan_reduction(convolution_of(layer).direct(), this_target)>};
     } else if constexpr (each.loop == loop_kind::map || each.loop == loop_kind::map_gradient) {
-        return {.map = map_kernel<layer.out.channels, each.loop == loop_kind::map_gradient, steps>};
+        return {.map = map_kernel < layer.out.channels, each.loop == loop_kind::map_gradient, steps > };
     } else if constexpr (each.loop == loop_kind::layer || each.loop == loop_kind::layer_gradient) {
-        return {.layer = layer_kernel<layer.op, each.loop == loop_kind::layer_gradient>};
+        return {.layer = layer_kernel < layer.op, each.loop == loop_kind::layer_gradient > };
     } else {
         return {};
     }
@@ -76,7 +77,8 @@ inline constexpr auto kernels_of = kernels_for<Net, Plan>(std::make_integer_sequ
 template <class Net>
 program inference_program() {
     if constexpr (detail::is_valid<Net>) {
-        return {detail::graph_of<Net>, detail::inference_plan<Net>.view(), kernels_of<Net, detail::inference_plan<Net>>.data()};
+        return {detail::graph_of<Net>, detail::inference_plan<Net>.view(),
+                kernels_of<Net, detail::inference_plan<Net>>.data()};
     } else {
         return {};
     }
@@ -85,7 +87,8 @@ program inference_program() {
 template <class Net>
 program training_program() {
     if constexpr (detail::is_valid<Net>) {
-        return {detail::graph_of<Net>, detail::training_plan<Net>.view(), kernels_of<Net, detail::training_plan<Net>>.data()};
+        return {detail::graph_of<Net>, detail::training_plan<Net>.view(),
+                kernels_of<Net, detail::training_plan<Net>>.data()};
     } else {
         return {};
     }

@@ -23,9 +23,11 @@ void apply_rule(const Rule rule, const update_job job, float shrink) {
     const vec factor = splat(job.decays ? shrink : 1);
     for (index i = 0; i < job.count; i += lanes) {
         vec state[States];
-        KILN_UNROLL for (int s = 0; s < States; ++s) state[s] = load(job.state + (s * job.state_pitch) + i);
+        KILN_UNROLL
+        for (int s = 0; s < States; ++s) state[s] = load(job.state + (s * job.state_pitch) + i);
         const vec change = rule.template change<vector_math>(load(job.gradient + i), state);
-        KILN_UNROLL for (int s = 0; s < States; ++s) store(state[s], job.state + (s * job.state_pitch) + i);
+        KILN_UNROLL
+        for (int s = 0; s < States; ++s) store(state[s], job.state + (s * job.state_pitch) + i);
         store(hn::MulSub(load(job.weights + i), factor, change), job.weights + i);
     }
 }
@@ -41,7 +43,9 @@ class trainer : detail::loss_verdict<Net, Loss> {
     using target = typename Loss::target;
 
     trainer(model<Net>& net, Loss loss, Optimiser method = {}, trainer_options options = {})
-        : loss_(std::move(loss)), method_(method), engine_(cpu::training_program<Net>(), net.state(), options.threads, Optimiser::states) {
+        : loss_(std::move(loss)),
+          method_(method),
+          engine_(cpu::training_program<Net>(), net.state(), options.threads, Optimiser::states) {
         loss_.check(detail::graph_of<Net>.output());
         method_.check();
         detail::require_fraction("momentum", method_.momentum);
@@ -60,7 +64,8 @@ class trainer : detail::loss_verdict<Net, Loss> {
         const detail::index batch = cpu::count_images(images.size(), detail::graph_of<Net>.input);
         if (batch == 0) detail::fail("images is empty; a training step needs at least one");
         if (std::ssize(targets) != batch * per_sample)
-            detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch, batch * per_sample, per_sample);
+            detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch,
+                         batch * per_sample, per_sample);
         detail::require_not_negative("the rate", now.rate);
         detail::require_fraction("momentum", now.momentum);
 
@@ -71,7 +76,8 @@ class trainer : detail::loss_verdict<Net, Loss> {
         return engine_.step(
             images.data(), batch,
             [&](detail::index sample, const float* values, float* gradient) {
-                return loss_.sum(values, targets.data() + (sample * per_sample), output, static_cast<float>(factor), gradient);
+                return loss_.sum(values, targets.data() + (sample * per_sample), output, static_cast<float>(factor),
+                                 gradient);
             },
             factor, [&](const cpu::update_job& job) { cpu::apply_rule<Optimiser::states>(rule, job, shrink); });
     }
@@ -80,14 +86,15 @@ class trainer : detail::loss_verdict<Net, Loss> {
     template <fixed_string Name>
     [[nodiscard]] std::span<const float> gradient() const {
         [[maybe_unused]] constexpr auto checked = sizeof(detail::tensor_verdict<Net, Name>);
-        static_assert(detail::is_trained(detail::tensor_called<Net, Name>.role), "kiln: running statistics have no gradient.");
+        static_assert(detail::is_trained(detail::tensor_called<Net, Name>.role),
+                      "kiln: running statistics have no gradient.");
         return engine_.gradient(detail::tensor_called<Net, Name>);
     }
 
     [[nodiscard]] const Loss& loss() const { return loss_; }
     [[nodiscard]] const Optimiser& method() const { return method_; }
     /// For kiln's own use.
-    [[nodiscard]] const cpu::training_engine& engine() const { return engine_; }
+    [[nodiscard]] cpu::training_engine& engine() { return engine_; }
 
   private:
     Loss loss_;

@@ -26,7 +26,7 @@ class training_engine {
   public:
     using updater = detail::function_ref<void(const update_job&)>;
 
-    training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states)
+    [[gnu::cold]] training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states)
         : code_(code),
           model_(&model),
           threads_(detail::resolve_threads(threads)),
@@ -44,15 +44,22 @@ class training_engine {
         }
     }
 
+    training_engine(training_engine&&) = default;
+    training_engine& operator=(training_engine&&) = default;
+
     [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
     [[nodiscard]] std::span<const float> gradient(detail::tensor_id id) const {
         return {gradient_.data() + model_->offset_of(id), static_cast<std::size_t>(model_->size_of(id))};
     }
 
+    /// From now on, adds the first thread's time in each pass to `seconds`.
+    void time_passes(std::span<double> seconds) { pass_seconds_ = seconds; }
+
     /// Returns the sum of the samples' losses times `factor`.
     float step(const float* images, index batch, sample_loss loss, double factor, updater update) {
         prepare(batch);
-        const detail::random_key dropout = detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
+        const detail::random_key dropout =
+            detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
         const training_step step{code_, memory_, *model_, layers_, scaling_, images, batch, loss, dropout};
         const auto segments = static_cast<int>(memory_.segments.size());
         std::atomic<bool> is_finite = true;
@@ -62,7 +69,7 @@ class training_engine {
             } else if (phase <= segments) {
                 const detail::segment& passes = memory_.segments[static_cast<std::size_t>(phase - 1)];
                 settle(code_.plan.passes[passes.first], part);
-                worker(part).run(step, passes);
+                worker(part).run(step, passes, part == 0 ? pass_seconds_ : std::span<double>{});
             } else if (phase == segments + 1) {
                 if (!collect(part) || !detail::is_finite(mean_loss(factor))) is_finite = false;
             } else if (is_finite) {
@@ -80,20 +87,34 @@ class training_engine {
         double variance;  // biased
     };
 
-    [[nodiscard]] std::span<const detail::pass> passes() const { return {code_.plan.passes, static_cast<std::size_t>(code_.plan.pass_count)}; }
+    [[nodiscard]] std::span<const detail::pass> passes() const {
+        return {code_.plan.passes, static_cast<std::size_t>(code_.plan.pass_count)};
+    }
     shared_layer& shared(int node) { return layers_[static_cast<std::size_t>(node)]; }
     training_worker& worker(int part) { return workers_[static_cast<std::size_t>(part)]; }
-    [[nodiscard]] std::span<const training_worker> active() const { return {workers_.data(), static_cast<std::size_t>(parts_)}; }
+    [[nodiscard]] std::span<const training_worker> active() const {
+        return {workers_.data(), static_cast<std::size_t>(parts_)};
+    }
     float* gradient_of(int node, tensor_role role) { return gradient_.data() + model_->offset_of({node, role}); }
-    [[nodiscard]] double values_per_channel(int node) const { return static_cast<double>(batch_ * code_.graph[node].out.pixels()); }
+    [[nodiscard]] double values_per_channel(int node) const {
+        return static_cast<double>(batch_ * code_.graph[node].out.pixels());
+    }
+
+    [[gnu::cold]] void add_worker() {
+        const training_worker& added = workers_.emplace_back(code_.graph, layers_);
+        for (int node = 0; node < code_.graph.size; ++node) shared(node).sums.push_back(added[node].weights.data());
+    }
 
     void prepare(index batch) {
         for (const detail::node& layer : code_.graph)
             if (layer.op == operation::batchnorm && batch * layer.out.pixels() == 1)
-                detail::fail("batchnorm \"{}\" cannot train on one value per channel (a batch of 1 on a 1x1 map); use a larger batch", static_cast<const char*>(layer.name.text));
+                detail::fail(
+                    "batchnorm \"{}\" cannot train on one value per channel (a batch of 1 on a 1x1 map); use a larger "
+                    "batch",
+                    static_cast<const char*>(layer.name.text));
         batch_ = batch;
         parts_ = static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, lanes)));
-        while (std::ssize(workers_) < parts_) workers_.emplace_back(code_.graph, layers_);
+        while (std::ssize(workers_) < parts_) add_worker();
         for (int part = 0; part < parts_; ++part) worker(part).assign(samples_of({part, parts_}, batch), memory_);
         scaling_.read(*model_);
     }
@@ -108,7 +129,8 @@ class training_engine {
         }
     }
 
-    [[nodiscard]] channel_sums::total total_of(channel_sums training_worker::layer_sums::* sums, int node, int channel) const {
+    [[nodiscard]] channel_sums::total total_of(channel_sums training_worker::layer_sums::* sums, int node,
+                                               int channel) const {
         channel_sums::total all;
         for (const training_worker& each : active()) {
             all.first += (each[node].*sums)[channel].first;
@@ -137,12 +159,14 @@ class training_engine {
                 const auto [sum, products] = total_of(&training_worker::layer_sums::gradients, node, c);
                 const index pitch = norm_pitch(layer.out.channels);
                 table[(gradient_mean_row * pitch) + c] = static_cast<float>(sum / values_per_channel(node));
-                table[(gradient_slope_row * pitch) + c] = static_cast<float>(products / (values_per_channel(node) * (variance + layer.setting)));
+                table[(gradient_slope_row * pitch) + c] =
+                    static_cast<float>(products / (values_per_channel(node) * (variance + layer.setting)));
             }
         }
     }
 
-    /// Adds up a share of the gradients; a batchnorm's next running statistics wait in their places. Says if all are finite.
+    /// Adds up a share of the gradients; a batchnorm's next running statistics wait in their places. Says if all are
+    /// finite.
     bool collect(int part) {
         const detail::share share{part, parts_};
         bool is_finite = true;
@@ -152,14 +176,17 @@ class training_engine {
         for (int node = 0; node < code_.graph.size; ++node) {
             const detail::node& layer = code_.graph[node];
             if (layer.is_convolution())
-                is_finite &= shared(node).reduction.collect(parts_, [&](int i) { return worker(i)[node].weights.data(); }, share, gradient_of(node, tensor_role::weight));
+                is_finite &= shared(node).reduction.collect(std::span(shared(node).sums).first(active().size()), share,
+                                                            gradient_of(node, tensor_role::weight));
             const detail::range channels = share.of(layer.bias ? layer.out.channels : 0);
             for (auto c = static_cast<int>(channels.first); c < channels.last; ++c) {
                 const auto [sum, products] = total_of(&training_worker::layer_sums::gradients, node, c);
                 put(node, tensor_role::bias, c, sum);
                 if (layer.op != operation::batchnorm) continue;
                 const auto [mean, variance] = moments_of(node, c);
-                const auto moved = [&](tensor_role role, double to) { return std::lerp(double{model_->data(node, role)[c]}, to, layer.momentum); };
+                const auto moved = [&](tensor_role role, double to) {
+                    return std::lerp(double{model_->data(node, role)[c]}, to, layer.momentum);
+                };
                 const double count = values_per_channel(node);
                 put(node, tensor_role::weight, c, products / std::sqrt(variance + layer.setting));
                 put(node, tensor_role::running_mean, c, moved(tensor_role::running_mean, mean));
@@ -171,7 +198,8 @@ class training_engine {
 
     void commit(int part, updater update) {
         detail::for_each_tensor(code_.graph, [&](detail::tensor_id id) {
-            const detail::range lines = detail::share{part, parts_}.of(detail::divide_up(model_->size_of(id), detail::floats_per_line));
+            const detail::range lines =
+                detail::share{part, parts_}.of(detail::divide_up(model_->size_of(id), detail::floats_per_line));
             const index first = lines.first * detail::floats_per_line;
             const index count = lines.size() * detail::floats_per_line;
             const index offset = model_->offset_of(id) + first;
@@ -192,14 +220,18 @@ class training_engine {
         return static_cast<float>(sum * factor);
     }
 
-    [[noreturn]] void report_divergence(float loss) const {
+    [[noreturn, gnu::cold]] void report_divergence(float loss) const {
         std::string cause = fmt::format("the loss is {}", loss);
         if (detail::is_finite(loss))
             detail::for_each_tensor(code_.graph, [&](detail::tensor_id id) {
                 if (!detail::all_finite(gradient(id).data(), model_->size_of(id)))
-                    cause = fmt::format("{}{} is not finite", detail::is_trained(id.role) ? "the gradient of " : "", tensor_name(code_.graph, id));
+                    cause = fmt::format("{}{} is not finite", detail::is_trained(id.role) ? "the gradient of " : "",
+                                        tensor_name(code_.graph, id));
             });
-        detail::fail("training stopped at step {}: {}. The model is as it was before this step. Lower the rate, or look for NaN or infinity in the data", steps_done_ + 1, cause);
+        detail::fail(
+            "training stopped at step {}: {}. The model is as it was before this step. Lower the rate, or look for NaN "
+            "or infinity in the data",
+            steps_done_ + 1, cause);
     }
 
     program code_;
@@ -211,6 +243,7 @@ class training_engine {
     std::vector<training_worker> workers_;
     aligned_floats gradient_;
     aligned_floats state_;  // [state][as the model]
+    std::span<double> pass_seconds_;
     std::int64_t steps_done_ = 0;
     index batch_ = 0;
     int parts_ = 0;

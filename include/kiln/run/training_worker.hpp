@@ -33,7 +33,7 @@ class alignas(64) training_worker {
         aligned_floats weights;
     };
 
-    training_worker(const detail::graph_view& graph, const std::vector<shared_layer>& shared)
+    [[gnu::cold]] training_worker(const detail::graph_view& graph, const std::vector<shared_layer>& shared)
         : layers_(shared.size()), sample_(2 * graph.output().size()) {
         index transposed = 0;
         for (std::size_t i = 0; i < shared.size(); ++i) {
@@ -54,7 +54,8 @@ class alignas(64) training_worker {
     void assign(detail::range samples, const detail::memory_plan& memory) {
         samples_ = samples;
         index scratch = 0;
-        for (const detail::segment& passes : memory.segments) scratch = std::max(scratch, passes.scratch * chunk_size(passes) * lanes);
+        for (const detail::segment& passes : memory.segments)
+            scratch = std::max(scratch, passes.scratch * chunk_size(passes) * lanes);
         grow(scratch_, scratch);
         grow(kept_, memory.kept * blocks() * lanes);
     }
@@ -68,10 +69,14 @@ class alignas(64) training_worker {
         }
     }
 
-    void run(const training_step& step, const detail::segment& passes) {
+    void run(const training_step& step, const detail::segment& passes, std::span<double> pass_seconds) {
         for_each_chunk(samples_, chunk_size(passes), [&](const chunk& samples) {
-            const buffer_map buffers{step.memory, scratch_.data(), chunk_size(passes), kept_.data(), blocks(), (samples.first_sample - samples_.first) / lanes};
-            for (int p = passes.first; p < passes.last; ++p) run_pass(step, p, buffers, samples);
+            const buffer_map buffers{step.memory,  scratch_.data(), chunk_size(passes),
+                                     kept_.data(), blocks(),        (samples.first_sample - samples_.first) / lanes};
+            for (int p = passes.first; p < passes.last; ++p) {
+                const detail::pass_clock clock{pass_seconds, p};
+                run_pass(step, p, buffers, samples);
+            }
         });
     }
 
@@ -94,15 +99,11 @@ class alignas(64) training_worker {
     step_data bind(const training_step& step, const detail::step& part) {
         layer_sums& own = (*this)[part.node];
         switch (part.kind) {
-            case step_kind::add_bias:
-                return {.table = step.model.data(part.node, tensor_role::bias)};
-            case step_kind::measure:
-                return {own.values.vectors(), own.values.pivots(), &own.values};
+            case step_kind::add_bias: return {.table = step.model.data(part.node, tensor_role::bias)};
+            case step_kind::measure: return {own.values.vectors(), own.values.pivots(), &own.values};
             case step_kind::measure_gradient:
-            case step_kind::sum_gradient:
-                return {own.gradients.vectors(), own.table.data(), &own.gradients};
-            default:
-                return {.table = own.table.data()};
+            case step_kind::sum_gradient: return {own.gradients.vectors(), own.table.data(), &own.gradients};
+            default: return {.table = own.table.data()};
         }
     }
 
@@ -124,7 +125,8 @@ class alignas(64) training_worker {
         const detail::pass& each = step.code.plan.passes[number];
         float* target = buffers[each.target];
         if (each.is_meeting()) return;
-        if (each.loop == loop_kind::load) return load_chunk(step.scaling, step.code.graph.input, step.images, samples, target);
+        if (each.loop == loop_kind::load)
+            return load_chunk(step.scaling, step.code.graph.input, step.images, samples, target);
         if (each.loop == loop_kind::loss) return run_loss(step, samples, buffers[each.source], target);
         const detail::node& layer = step.code.graph[each.node];
         const shared_layer& shared = step.layers[static_cast<std::size_t>(each.node)];
@@ -132,14 +134,17 @@ class alignas(64) training_worker {
             std::fill_n(target, step.code.plan.buffers[each.target].size() * samples.blocks * lanes, 0.0F);
         } else if (each.loop == loop_kind::draw_mask) {
             for (index first = 0; first < index{samples.blocks} * lanes; first += lanes)
-                draw_mask(layer, step.dropout[each.node], samples.first_sample + first, samples.live_lanes, target + (first * layer.in.size()));
+                draw_mask(layer, step.dropout[each.node], samples.first_sample + first, samples.live_lanes,
+                          target + (first * layer.in.size()));
         } else if (each.loop == loop_kind::weight_gradient) {
             // A transposed convolution is the direct one with input and output exchanged.
             const bool exchanged = layer.op == operation::conv_transpose;
             shared.reduction.add(step.code.kernels[number].reduce, buffers[exchanged ? each.second : each.source],
-                                 buffers[exchanged ? each.source : each.second], samples.blocks, (*this)[each.node].weights.data(), transposed_.data());
+                                 buffers[exchanged ? each.source : each.second], samples.blocks,
+                                 (*this)[each.node].weights.data(), transposed_.data());
         } else {
-            run_kernel(step.code, number, shared, buffers, samples, [&](const detail::step& part) { return bind(step, part); });
+            run_kernel(step.code, number, shared, buffers, samples,
+                       [&](const detail::step& part) { return bind(step, part); });
         }
     }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include <kiln/core/pass_clock.hpp>
 #include <kiln/core/shape_format.hpp>
 #include <kiln/cpu/gather.hpp>
 #include <kiln/cpu/weight_gradient.hpp>
@@ -46,6 +47,7 @@ struct shared_layer {
     gather forwards;
     gather backwards;
     weight_gradient reduction;
+    std::vector<const float*> sums;  // of the weight gradient, for each thread
 };
 
 /// Samples that go through a segment together. Only a chunk of one block may have unused lanes.
@@ -74,11 +76,13 @@ inline detail::range samples_of(detail::share share, index batch) {
 }
 
 /// Fills one channel of a batchnorm's table.
-inline void set_norm(float* table, const detail::model_state& model, int node, int channel, double mean, double variance) {
+inline void set_norm(float* table, const detail::model_state& model, int node, int channel, double mean,
+                     double variance) {
     const detail::node& layer = model.graph()[node];
     const index pitch = norm_pitch(layer.out.channels);
     table[(mean_row * pitch) + channel] = static_cast<float>(mean);
-    table[(scale_row * pitch) + channel] = static_cast<float>(model.data(node, tensor_role::weight)[channel] / std::sqrt(variance + layer.setting));
+    table[(scale_row * pitch) + channel] =
+        static_cast<float>(model.data(node, tensor_role::weight)[channel] / std::sqrt(variance + layer.setting));
     table[(shift_row * pitch) + channel] = model.data(node, tensor_role::bias)[channel];
 }
 
@@ -101,16 +105,19 @@ struct buffer_map {
 
 /// Runs a pass that has a gathering, mapping or layer kernel. `bind(step)` gives each step its table and sums.
 template <class Binder>
-void run_kernel(const program& code, int number, const shared_layer& shared, const buffer_map& buffers, const chunk& samples, Binder bind) {
+void run_kernel(const program& code, int number, const shared_layer& shared, const buffer_map& buffers,
+                const chunk& samples, Binder bind) {
     const detail::pass& each = code.plan.passes[number];
     const pass_kernel& kernel = code.kernels[number];
     const detail::node& layer = code.graph[each.node];
     if (kernel.layer != nullptr)
-        return kernel.layer({layer, samples.blocks, buffers[each.source], buffers[each.second], buffers[each.target], each.operand});
+        return kernel.layer(
+            {layer, samples.blocks, buffers[each.source], buffers[each.second], buffers[each.target], each.operand});
     step_arguments arguments;
     arguments.live_lanes = samples.live_lanes;
     for (int i = 0; i < each.steps.size; ++i)
-        arguments.steps[i] = each.steps[i].buffer == detail::no_buffer ? bind(each.steps[i]) : step_data{buffers[each.steps[i].buffer]};
+        arguments.steps[i] =
+            each.steps[i].buffer == detail::no_buffer ? bind(each.steps[i]) : step_data{buffers[each.steps[i].buffer]};
     if (kernel.map != nullptr) {
         kernel.map({buffers[each.source], buffers[each.second], samples.blocks * layer.out.pixels()}, arguments);
     } else if (each.loop == loop_kind::conv) {
@@ -122,16 +129,19 @@ void run_kernel(const program& code, int number, const shared_layer& shared, con
         if (arguments.steps[i].sums != nullptr) arguments.steps[i].sums->flush(samples.live_lanes);
 }
 
-inline void load_chunk(const input_scaling& scaling, const shape& size, const float* images, const chunk& samples, float* buffer) {
+inline void load_chunk(const input_scaling& scaling, const shape& size, const float* images, const chunk& samples,
+                       float* buffer) {
     for (index block = 0; block < samples.blocks; ++block)
-        scaling.load(images + ((samples.first_sample + (block * lanes)) * size.size()), samples.live_lanes, size, buffer + (block * lanes * size.size()));
+        scaling.load(images + ((samples.first_sample + (block * lanes)) * size.size()), samples.live_lanes, size,
+                     buffer + (block * lanes * size.size()));
 }
 
 /// How many images a span holds.
 inline index count_images(std::size_t floats_given, const shape& size) {
     const auto given = static_cast<index>(floats_given);
     if (given % size.size() != 0)
-        detail::fail("images holds {} floats, which is not a whole number of {} images ({} floats each)", given, to_string(size), size.size());
+        detail::fail("images holds {} floats, which is not a whole number of {} images ({} floats each)", given,
+                     to_string(size), size.size());
     return given / size.size();
 }
 

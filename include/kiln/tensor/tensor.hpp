@@ -13,22 +13,24 @@
 namespace kiln {
 namespace cpu::inline KILN_ISA {
 
-/// Up to `lanes` neighbouring values of one row. Each leaf of a tensor expression has `at(run)`.
+/// `lanes` neighbouring values of one row, from `column` on. Each leaf of a tensor expression has `at(run)`.
 struct row_run {
     int channel;
     int row;
     int column;
-    int count;
 
     template <class Leaf>
-    HWY_INLINE vec operator()(const Leaf& leaf) const { return leaf.at(*this); }
+    HWY_INLINE vec operator()(const Leaf& leaf) const {
+        return leaf.at(*this);
+    }
 };
 
 /// row[first], row[first + step], ...; zero where that is outside the row.
 HWY_INLINE vec load_spaced(const float* row, int width, index first, int step) {
     if (step == 1 && first >= 0 && first + lanes <= width) return load(row + first);
     float gathered[lanes];
-    for (int lane = 0; lane < lanes; ++lane, first += step) gathered[lane] = first >= 0 && first < width ? row[first] : 0;
+    for (int lane = 0; lane < lanes; ++lane, first += step)
+        gathered[lane] = first >= 0 && first < width ? row[first] : 0;
     return load(gathered);
 }
 
@@ -59,20 +61,27 @@ class tensor : expr::brings_operators {
     /// All zero.
     tensor() = default;
     explicit tensor(std::span<const float> values) {
-        if (values.size() != values_.size()) detail::fail("a {}x{}x{} tensor has {} values, not {}", Channels, Height, Width, values_.size(), values.size());
+        if (values.size() != values_.size())
+            detail::fail("a {}x{}x{} tensor has {} values, not {}", Channels, Height, Width, values_.size(),
+                         values.size());
         std::copy(values.begin(), values.end(), values_.begin());
     }
     tensor(std::initializer_list<float> values) : tensor(std::span(values.begin(), values.size())) {}
 
     /// Assignment goes through this too, so an expression may read the tensor it is assigned to.
-    template <expr::expression Expression, class Agreed = typename expr::common_size<extents, typename Expression::size>::type>
+    template <expr::expression Expression>
     tensor(const Expression& formula) {  // NOLINT(google-explicit-constructor)
-        if constexpr (std::is_same_v<typename Expression::size, extents>) evaluate(formula);
+        static_assert(expr::tensor_shapes_agree<extents, typename Expression::size>,
+                      "kiln: a tensor and its expression must have the same shape. Change the tensor's size, or write "
+                      "`tensor name = expression;` to deduce it.");
+        evaluate(formula);
     }
 
     /// Not checked.
     [[nodiscard]] float& operator()(int channel, int row, int column) { return values_[offset(channel, row, column)]; }
-    [[nodiscard]] const float& operator()(int channel, int row, int column) const { return values_[offset(channel, row, column)]; }
+    [[nodiscard]] const float& operator()(int channel, int row, int column) const {
+        return values_[offset(channel, row, column)];
+    }
     [[nodiscard]] std::span<float> values() { return values_; }
     [[nodiscard]] std::span<const float> values() const { return values_; }
 
@@ -89,14 +98,9 @@ class tensor : expr::brings_operators {
         for (int channel = 0; channel < Channels; ++channel)
             for (int row = 0; row < Height; ++row)
                 for (int column = 0; column < Width; column += cpu::lanes) {
-                    const cpu::row_run run{channel, row, column, std::min(cpu::lanes, Width - column)};
-                    float results[cpu::lanes];
-                    cpu::store(expr::evaluate<cpu::vector_math>(formula, run), results);
-                    if (run.count == cpu::lanes) {
-                        std::copy_n(results, cpu::lanes, &(*this)(channel, row, column));
-                    } else {
-                        std::copy_n(results, Width % cpu::lanes, &(*this)(channel, row, column));
-                    }
+                    const cpu::vec results =
+                        expr::evaluate<cpu::vector_math>(formula, cpu::row_run{channel, row, column});
+                    cpu::store_first(results, Width - column, &(*this)(channel, row, column));
                 }
     }
 

@@ -28,7 +28,7 @@ class channel_moments {
     }
 
     /// As in fastai, 1e-7 is added to each deviation, so that a constant channel stays finite.
-    [[nodiscard]] normalisation result() const {
+    [[gnu::cold]] [[nodiscard]] normalisation result() const {
         std::vector<float> means;
         std::vector<float> deviations;
         for (const sums& channel : channels_) {

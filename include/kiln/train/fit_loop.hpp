@@ -36,7 +36,8 @@ namespace detail {
 inline std::vector<index> shuffled(index count, random_key key) {
     std::vector<index> order(static_cast<std::size_t>(count));
     std::iota(order.begin(), order.end(), 0);
-    for (std::size_t left = order.size(); left > 1; --left) std::swap(order[left - 1], order[key[static_cast<index>(left)].bits() % left]);
+    for (std::size_t left = order.size(); left > 1; --left)
+        std::swap(order[left - 1], order[key[static_cast<index>(left)].bits() % left]);
     return order;
 }
 
@@ -66,7 +67,8 @@ struct fit_loop {
     index epochs_done = 0;  // over all fits, so that no order comes twice
 
     [[gnu::cold]] std::vector<epoch_result> run(int epochs, function_ref<step_settings(double)> schedule,
-                                  function_ref<float(std::span<const index>, step_settings)> train, function_ref<validation()> validate) {
+                                                function_ref<float(std::span<const index>, step_settings)> train,
+                                                function_ref<validation()> validate) {
         if (epochs < 0) fail("epochs is {}; it cannot be negative", epochs);
         const index batches = samples / batch;  // a last, partial batch is dropped
         std::vector<epoch_result> history;
@@ -74,11 +76,13 @@ struct fit_loop {
         print_heading();
         for (int epoch = 0; epoch < epochs; ++epoch, ++epochs_done) {
             const auto start = std::chrono::steady_clock::now();
-            const std::vector<index> order = shuffled(samples, random_key{shuffle_seed, random_use::shuffle}[epochs_done]);
+            const std::vector<index> order =
+                shuffled(samples, random_key{shuffle_seed, random_use::shuffle}[epochs_done]);
             {
                 progress_bar bar{log, fmt::format("epoch {}/{}", epoch + 1, epochs), batches};
                 for (index i = 0; i < batches; ++i) {
-                    const double position = static_cast<double>((epoch * batches) + i) / static_cast<double>(epochs * batches);
+                    const double position =
+                        static_cast<double>((epoch * batches) + i) / static_cast<double>(epochs * batches);
                     loss.add(train({order.data() + (i * batch), static_cast<std::size_t>(batch)}, schedule(position)));
                     bar.show(i + 1, loss.value());
                 }
@@ -90,7 +94,7 @@ struct fit_loop {
         return history;
     }
 
-    void print_heading() const {
+    [[gnu::cold]] void print_heading() const {
         if (log == nullptr) return;
         fmt::print(log, "epoch  train_loss  valid_loss{}", shows_accuracy ? "    accuracy" : "");
         for (const std::string& name : metric_names) fmt::print(log, "  {:>10}", name);
@@ -98,11 +102,12 @@ struct fit_loop {
         std::fflush(log);
     }
 
-    void print_row(const epoch_result& row) const {
+    [[gnu::cold]] void print_row(const epoch_result& row) const {
         if (log == nullptr) return;
         fmt::print(log, "{:5}  {:10.6f}  {:10.6f}", row.epoch, row.train_loss, row.valid_loss);
         if (shows_accuracy) fmt::print(log, "  {:10.6f}", row.accuracy);
-        for (std::size_t i = 0; i < metric_names.size(); ++i) fmt::print(log, "  {:{}.6f}", row.metrics[i], std::max<std::size_t>(metric_names[i].size(), 10));
+        for (std::size_t i = 0; i < metric_names.size(); ++i)
+            fmt::print(log, "  {:{}.6f}", row.metrics[i], std::max<std::size_t>(metric_names[i].size(), 10));
         fmt::print(log, "  {:6.2f} s\n", row.seconds);
         std::fflush(log);
     }

@@ -36,23 +36,31 @@ class learner : detail::loss_verdict<Net, Loss> {
   public:
     using target = typename Loss::target;
     static_assert(std::is_same_v<typename decltype(Data::train)::target, target>,
-                  "kiln: the data's targets are not the loss's. The cross-entropies of classes take int labels; the others take floats.");
+                  "kiln: the data's targets are not the loss's. The cross-entropies of classes take int labels; the "
+                  "others take floats.");
 
     learner(model<Net>& net, Data& data, Loss loss, learner_options options = {})
         : learner(net, data, std::move(loss), Optimiser{}, options) {}
 
-    learner(model<Net>& net, Data& data, Loss loss, Optimiser method, learner_options options = {})
+    [[gnu::cold]] learner(model<Net>& net, Data& data, Loss loss, Optimiser method, learner_options options = {})
         : net_(&net),
           data_(&data),
           threads_(options.threads),
           step_(net, std::move(loss), method, {options.threads}),
-          loop_{static_cast<detail::index>(data.train.size()), options.batch, options.seed.value_or(net.state().random_seed()), options.log, detail::has_accuracy<Loss>, {}} {
+          loop_{static_cast<detail::index>(data.train.size()),
+                options.batch,
+                options.seed.value_or(net.state().random_seed()),
+                options.log,
+                detail::has_accuracy<Loss>,
+                {}} {
         if (options.batch < 1) detail::fail("batch is {}; it must be at least 1", options.batch);
         if (loop_.samples < options.batch)
-            detail::fail("the training set has {} samples, fewer than one batch of {}; use a smaller batch", loop_.samples, options.batch);
+            detail::fail("the training set has {} samples, fewer than one batch of {}; use a smaller batch",
+                         loop_.samples, options.batch);
         if constexpr (requires { data.train.classes(); } && std::is_same_v<target, int>) {
             if (data.train.classes() != 0 && data.train.classes() != output.channels)
-                detail::fail("the training set has {} classes, but the network has {} outputs", data.train.classes(), output.channels);
+                detail::fail("the training set has {} classes, but the network has {} outputs", data.train.classes(),
+                             output.channels);
         }
         images_.resize(static_cast<std::size_t>(loop_.batch * input.size()));
         targets_.resize(static_cast<std::size_t>(loop_.batch * per_sample));
@@ -82,7 +90,7 @@ class learner : detail::loss_verdict<Net, Loss> {
     }
 
     /// The model's loss and metrics on the whole validation set.
-    validation validate() {
+    [[gnu::cold]] validation validate() {
         predictor<Net> predict{*net_, {threads_}};
         std::vector<float> outputs(static_cast<std::size_t>((loop_.batch + 1) * output.size()));
         float* unused_gradient = outputs.data() + (loop_.batch * output.size());
@@ -93,12 +101,15 @@ class learner : detail::loss_verdict<Net, Loss> {
         for (detail::index first = 0; first < count; first += loop_.batch) {
             const detail::index size = std::min(loop_.batch, count - first);
             for (detail::index i = 0; i < size; ++i) read(data_->valid, first + i, i);
-            predict({images_.data(), static_cast<std::size_t>(size * input.size())}, {outputs.data(), static_cast<std::size_t>(size * output.size())});
+            predict({images_.data(), static_cast<std::size_t>(size * input.size())},
+                    {outputs.data(), static_cast<std::size_t>(size * output.size())});
             for (detail::index i = 0; i < size; ++i) {
                 const float* values = outputs.data() + (i * output.size());
                 const target* wanted = targets_.data() + (i * per_sample);
-                loss += {step_.loss().sum(values, wanted, output, 0, unused_gradient), step_.loss().weight(wanted, output)};
-                if constexpr (detail::has_accuracy<Loss>) right += detail::accuracy_for(step_.loss())(values, wanted, output);
+                loss +=
+                    {step_.loss().sum(values, wanted, output, 0, unused_gradient), step_.loss().weight(wanted, output)};
+                if constexpr (detail::has_accuracy<Loss>)
+                    right += detail::accuracy_for(step_.loss())(values, wanted, output);
                 for (std::size_t m = 0; m < scores.size(); ++m) scores[m] += metrics_[m](values, wanted, output);
             }
         }
@@ -115,26 +126,32 @@ class learner : detail::loss_verdict<Net, Loss> {
     /// Into a place in the batch.
     template <class Set>
     void read(const Set& set, detail::index sample, detail::index place) {
-        set.read(sample, std::span<float>{images_.data() + (place * input.size()), input.size()}, std::span<target>{targets_.data() + (place * per_sample), per_sample});
+        set.read(sample, std::span<float>{images_.data() + (place * input.size()), input.size()},
+                 std::span<target>{targets_.data() + (place * per_sample), per_sample});
     }
 
     template <class Set>
     void check(const Set& set, const char* what, detail::channel_moments* moments) {
         if (set.size() == 0) return;
-        if (set.image_shape() != input) detail::fail("each {} is {}, but the network takes {}", what, to_string(set.image_shape()), to_string(input));
+        if (set.image_shape() != input)
+            detail::fail("each {} is {}, but the network takes {}", what, to_string(set.image_shape()),
+                         to_string(input));
         if (static_cast<detail::index>(set.targets_per_sample()) != per_sample)
-            detail::fail("each {} has {} targets, but the loss needs {} for an output of {}", what, set.targets_per_sample(), per_sample, to_string(output));
+            detail::fail("each {} has {} targets, but the loss needs {} for an output of {}", what,
+                         set.targets_per_sample(), per_sample, to_string(output));
         for (detail::index sample = 0; sample < static_cast<detail::index>(set.size()); ++sample) {
             read(set, sample, 0);
-            if (!detail::all_finite(images_.data(), input.size())) detail::fail("{} {}: a pixel is NaN or infinite", what, sample);
+            if (!detail::all_finite(images_.data(), input.size()))
+                detail::fail("{} {}: a pixel is NaN or infinite", what, sample);
             detail::total_weight(step_.loss(), {targets_.data(), per_sample}, output, what, sample);
             if (moments != nullptr) moments->add(images_.data());
         }
     }
 
-    std::vector<epoch_result> run(int epochs, detail::function_ref<step_settings(double)> schedule) {
+    [[gnu::cold]] std::vector<epoch_result> run(int epochs, detail::function_ref<step_settings(double)> schedule) {
         const auto train = [&](std::span<const detail::index> chosen, step_settings now) {
-            for (std::size_t i = 0; i < chosen.size(); ++i) read(data_->train, chosen[i], static_cast<detail::index>(i));
+            for (std::size_t i = 0; i < chosen.size(); ++i)
+                read(data_->train, chosen[i], static_cast<detail::index>(i));
             return step_(images_, targets_, now);
         };
         return loop_.run(epochs, schedule, train, [&] { return validate(); });

@@ -52,7 +52,8 @@ struct accuracy {
 
 namespace detail {
 
-/// One sample's labels, counted by whether they are predicted (sigmoid above the threshold) and true (target above 1/2).
+/// One sample's labels, counted by whether they are predicted (sigmoid above the threshold) and true (target above
+/// 1/2).
 struct label_counts {
     double hits = 0;
     double false_alarms = 0;
@@ -107,9 +108,11 @@ double score(const Metric& measure, std::span<const float> outputs, const Target
     const detail::index each = std::same_as<typename Targets::value_type, int> ? output.pixels() : output.size();
     const detail::index count = std::ssize(outputs) / output.size();
     if (count * output.size() != std::ssize(outputs) || count * each != std::ssize(targets))
-        detail::fail("{} outputs and {} targets are not the same number of samples, of {} and {} each", outputs.size(), targets.size(), output.size(), each);
+        detail::fail("{} outputs and {} targets are not the same number of samples, of {} and {} each", outputs.size(),
+                     targets.size(), output.size(), each);
     tally all;
-    for (detail::index i = 0; i < count; ++i) all += measure(outputs.data() + (i * output.size()), targets.data() + (i * each), output);
+    for (detail::index i = 0; i < count; ++i)
+        all += measure(outputs.data() + (i * output.size()), targets.data() + (i * each), output);
     return all.mean();
 }
 

@@ -14,7 +14,8 @@ using test::check_error;
 namespace {
 
 template <class Input>
-using classifier = network<Input, conv<5, stride<2>, pad<1>>, silu, batchnorm<>, dropout<0.2>, adaptive_avg_pool<1>, conv<3, kernel<1>>, batchnorm<>, flatten>;
+using classifier = network<Input, conv<5, stride<2>, pad<1>>, silu, batchnorm<>, dropout<0.2>, adaptive_avg_pool<1>,
+                           conv<3, kernel<1>>, batchnorm<>, flatten>;
 using small = classifier<input<2, 6, 5>>;
 
 struct batch_of_29 {
@@ -80,6 +81,15 @@ BOOST_AUTO_TEST_CASE(steps_and_predictions_allocate_nothing) {
                }).calls == 0);
 }
 
+BOOST_AUTO_TEST_CASE(inference_bytes_is_what_a_predictor_allocates) {
+    using large = network<input<3, 64, 64>, conv<32>, relu, batchnorm<>, flatten, linear<3>>;
+    static_assert(inference_bytes<large> > 4 * large::parameter_count);
+    const model<large> weights;
+    const std::int64_t allocated = test::allocations_in([&] { return predictor{weights, {.threads = 1}}; }).bytes;
+    BOOST_TEST(allocated >= inference_bytes<large>);
+    BOOST_TEST(allocated < inference_bytes<large> + (5 * 1024));
+}
+
 BOOST_AUTO_TEST_CASE(a_step_that_is_not_finite_changes_nothing) {
     model<small> undisturbed = net;
     trainer step{net, cross_entropy{}};
@@ -99,7 +109,8 @@ BOOST_AUTO_TEST_CASE(a_step_that_is_not_finite_changes_nothing) {
 BOOST_AUTO_TEST_CASE(a_finite_loss_with_an_infinite_gradient_stops_too) {
     model<network<input<1>, linear<1, no_bias>, activation<expr::sqrt(expr::x)>>> root;
     root.parameter<"0.weight">()[0] = 0;
-    check_error([&] { trainer{root, mean_squared_error{}}(std::vector{1.0F}, std::vector{1.0F}, 0.1); }, {"the gradient of 0.weight"});
+    check_error([&] { trainer{root, mean_squared_error{}}(std::vector{1.0F}, std::vector{1.0F}, 0.1); },
+                {"the gradient of 0.weight"});
     BOOST_TEST(root.parameter<"0.weight">()[0] == 0);
 }
 
@@ -111,10 +122,12 @@ BOOST_AUTO_TEST_CASE(bad_batches_are_refused_and_change_nothing) {
     check_error([&] { step({}, {}, 0.1); }, {"empty"});
     check_error([&] { step(images, labels, -1); }, {"rate is -1"});
     check_error([&] { step(images, labels, {.rate = 0.1, .momentum = 1}); }, {"momentum is 1"});
-    check_error([&] { step(std::span(images).first(60), std::span(labels).first(1), 0.1); }, {"batchnorm \"6\"", "one value per channel"});
+    check_error([&] { step(std::span(images).first(60), std::span(labels).first(1), 0.1); },
+                {"batchnorm \"6\"", "one value per channel"});
     for (const int label : {3, -1}) {
         labels[17] = label;
-        check_error([&] { step(images, labels, 0.1); }, {"sample 17", "label is " + std::to_string(label), "3 classes"});
+        check_error([&] { step(images, labels, 0.1); },
+                    {"sample 17", "label is " + std::to_string(label), "3 classes"});
     }
     BOOST_CHECK(all_values(net.state()) == before);
     check_error([&] { return trainer{net, cross_entropy{}, adam{}, {.threads = -2}}; }, {"threads is -2"});

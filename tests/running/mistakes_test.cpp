@@ -40,7 +40,8 @@ BOOST_AUTO_TEST_CASE(batchnorm_inputs_offset_by_1e4) {
     const test::doubles exact = plain.forwards(images, true);
     // With the exact outputs as targets, the loss is the mean square error. Rounding the mean to a float, as PyTorch
     // does too, moves it by up to 4.9e-4, and the deviation is 0.577.
-    BOOST_TEST(std::sqrt(trainer{net, mean_squared_error{}}(images, floats(exact.begin(), exact.end()), 0)) < 4.9e-4 / 0.577);
+    BOOST_TEST(std::sqrt(trainer{net, mean_squared_error{}}(images, floats(exact.begin(), exact.end()), 0)) <
+               4.9e-4 / 0.577);
     const double variance = plain.weights[net.state().offset_of({0, detail::tensor_role::running_var})];
     BOOST_TEST(double{net.parameter<"0.running_var">()[0]} == variance, boost::test_tools::tolerance(1e-5));
 }
@@ -71,7 +72,8 @@ BOOST_AUTO_TEST_CASE(ceil_mode_drops_a_window_that_starts_in_the_padding) {
 }
 
 BOOST_AUTO_TEST_CASE(softmax_of_logits_near_2400) {
-    BOOST_TEST(predicted(model<network<input<3>, softmax>>{}, {2400, -2400, 2400}) == (floats{0.5, 0, 0.5}), boost::test_tools::per_element());
+    BOOST_TEST(predicted(model<network<input<3>, softmax>>{}, {2400, -2400, 2400}) == (floats{0.5, 0, 0.5}),
+               boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(pixels_that_are_all_ignored_have_no_loss) {

@@ -1,0 +1,6 @@
+#include <kiln/predict.hpp>
+#include <kiln/zoo.hpp>
+
+void classify(std::span<const float> images, std::span<float> logits) {
+    kiln::predictor{kiln::load<kiln::zoo::resnet18<>>("resnet18.safetensors")}(images, logits);
+}

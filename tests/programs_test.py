@@ -1,0 +1,86 @@
+"""Runs the manual's two programs and the examples on a small made-up data set: programs_test.py BUILD_DIR."""
+
+import gzip
+import random
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(sys.argv.pop(1)).resolve()
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def write_set(folder, name, count):
+    """Class k is a bright bar at row 2k + 4, over noise."""
+    chance = random.Random(count)
+    labels = bytes(i % 10 for i in range(count))
+    pixels = bytes(255 if at // 28 == 2 * label + 4 else chance.randrange(64) for label in labels for at in range(784))
+    (folder / f"{name}-images-idx3-ubyte.gz").write_bytes(
+        gzip.compress(struct.pack(">4I", 0x803, count, 28, 28) + pixels)
+    )
+    (folder / f"{name}-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, count) + labels)
+
+
+class Programs(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        (cls.folder / "data/mnist").mkdir(parents=True)
+        write_set(cls.folder / "data/mnist", "train", 4096)
+        write_set(cls.folder / "data/mnist", "t10k", 100)
+
+    def run_program(self, program, *flags, status=0):
+        result = subprocess.run([BUILD / program, *flags], cwd=self.folder, capture_output=True, text=True, check=False)
+        self.assertEqual(result.returncode != 0, status != 0, result.stderr)
+        return result.stdout + result.stderr
+
+    def example(self, name, *flags, status=0):
+        return self.run_program(f"examples/{name}", "--data", "data/mnist", *flags, status=status)
+
+    def test_the_first_program_trains_and_the_second_predicts(self):
+        self.assertGreater(float(self.run_program("tests/train_digits").split()[-1]), 0.95)
+        shutil.copy(self.folder / "digits.safetensors", self.folder / "from_pytorch.safetensors")
+        accuracy, loss = map(float, self.run_program("tests/predict_digits").split())
+        self.assertGreater(accuracy, 0.95)
+        self.assertLess(loss, 0.1)
+
+    def test_the_readme_shows_the_first_program(self):
+        self.assertIn(
+            (ROOT / "tests/programs/train_digits.cpp").read_text().removeprefix("// clang-format off\n"),
+            (ROOT / "README.md").read_text(),
+        )
+
+    def test_digits_takes_its_flags_and_repeats_its_bits(self):
+        for name, seed in (("a", "3"), ("b", "3"), ("c", "4")):
+            output = self.example(
+                "digits", "--epochs=2", "--batch=37", "--rate=0.02", "--threads=2", "--seed", seed, "--save", name
+            )
+            self.assertRegex(output, r"\n    2 .* s\nSaved .\nAccuracy: 100.00%")
+        a, b, c = ((self.folder / name).read_bytes() for name in "abc")
+        self.assertTrue(a == b != c)
+
+    def test_bad_flags_and_data_end_in_a_message(self):
+        self.assertIn("fewer than one batch of 5000", self.example("digits", "--batch=5000", status=1))
+        self.assertIn("cannot write in the folder", self.example("digits", "--save=no/folder", status=1))
+        self.assertIn("the rate is -1", self.example("digits", "--rate=-1", status=1))
+        self.assertIn("training stopped", self.example("digits", "--rate=1e30", status=1))
+        self.assertIn("nowhere", self.run_program("examples/digits", "--data=nowhere", status=1))
+
+    def test_denoise_beats_the_noise(self):
+        error = float(self.example("denoise", "--epochs=1").split("Mean squared error: ")[1].split()[0])
+        self.assertLess(error, 0.0625 / 4)
+
+    def test_edges_finds_the_top_of_the_bar(self):
+        self.example("edges")
+        self.assertTrue((self.folder / "edges/top_stride_2.pgm").read_bytes().startswith(b"P5 13 13 255\n"))
+        header, pixels = (self.folder / "edges/top.pgm").read_bytes().split(b"\n", 1)
+        self.assertEqual((header, len(pixels)), (b"P5 26 26 255", 26 * 26))
+        self.assertEqual({at // 26 for at, value in enumerate(pixels) if value > 200}, {2})
+
+
+if __name__ == "__main__":
+    unittest.main()
