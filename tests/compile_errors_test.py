@@ -173,7 +173,8 @@ CASES = {
         ".weight",
     ),
     "tensor_shapes": program(
-        "tensor<1, 9, 9> image; tensor<1, 3, 3> k;\ntensor<1, 7, 7> sum = sqrt(convolve(image, k) + tensor<1, [[9|7]], 7>{});",
+        "tensor<1, 9, 9> image; tensor<1, 3, 3> k;\n"
+        "tensor<1, 7, 7> sum = sqrt(convolve(image, k) + tensor<1, [[9|7]], 7>{});",
         "tensor_shapes_agree<sized<1, 7, 7>, sized<1, 9, 7>",
         "same shape",
     ),

@@ -169,10 +169,13 @@ def write_losses(path):
 
 
 def write_training(path):
-    """Each batch is the whole training set, so that the order of shuffling does not matter."""
+    """Each batch is the whole training set, so that the order of shuffling does not matter.
+
+    No shift comes just before a batchnorm: its true gradient is zero, and Adam would turn rounding into a random walk.
+    """
     model = nn.Sequential(
         nn.Sequential(nn.Conv2d(2, 5, 3, 2, 1), nn.SiLU(), nn.BatchNorm2d(5)),
-        nn.Sequential(nn.Conv2d(5, 3, 3), nn.BatchNorm2d(3)),
+        nn.Conv2d(5, 3, 3),
         nn.Flatten(),
     )
     write_weights(path, model)

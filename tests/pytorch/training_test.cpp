@@ -8,8 +8,7 @@ using test::relative_error;
 
 namespace {
 
-using small =
-    network<input<2, 6, 6>, seq<conv<5, stride<2>, pad<1>>, silu, batchnorm<>>, seq<conv<3>, batchnorm<>>, flatten>;
+using small = network<input<2, 6, 6>, seq<conv<5, stride<2>, pad<1>>, silu, batchnorm<>>, conv<3>, flatten>;
 
 model<small> weights(const std::string& name) {
     return load<small>(test::fixtures / (name + ".safetensors"), normalisation::none());
@@ -62,12 +61,7 @@ BOOST_AUTO_TEST_CASE(a_learner_follows_fastai_through_two_fits) {
     BOOST_TEST(relative_error(measured.deviation(), expected["deviation"]) < 1e-6);
     BOOST_TEST(relative_error(table_of(learn.fit_one_cycle(12, 0.1)), expected["one_cycle_table"]) < 1e-4);
     BOOST_TEST(relative_error(table_of(learn.fit(3, 0.01)), expected["flat_table"]) < 1e-4);
-
-    // A bias just before a batchnorm has a true gradient of zero; Adam turns the rounding there into a random walk.
-    auto after = weights("after_fastai");
-    std::ranges::copy(net.parameter<"1.0.bias">(), after.parameter<"1.0.bias">().begin());
-    std::ranges::copy(net.parameter<"1.1.running_mean">(), after.parameter<"1.1.running_mean">().begin());
-    BOOST_TEST(relative_error(test::all_values(net.state()), test::all_values(after.state())) < 1e-5);
+    BOOST_TEST(relative_error(test::all_values(net.state()), test::all_values(weights("after_fastai").state())) < 1e-5);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
