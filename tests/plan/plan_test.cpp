@@ -33,7 +33,7 @@ static_assert(best_tile(64, 4, 3) == 4 && best_tile(6, 4, 3) == 3 && best_tile(1
 BOOST_AUTO_TEST_CASE(buffers_that_live_together_do_not_overlap) {
     using net = zoo::resnet18<>;
     for (const plan_view plan : {inference_plan<net>.view(), training_plan<net>.view()}) {
-        const memory_plan memory = plan_memory(graph_of<net>, plan);
+        const memory_plan memory = plan_memory(graph_of<net>, plan, {8});
         int overlaps = 0;
         for (const placement& a : memory.buffers)
             for (const placement& b : memory.buffers) {
@@ -45,6 +45,7 @@ BOOST_AUTO_TEST_CASE(buffers_that_live_together_do_not_overlap) {
         BOOST_TEST(overlaps == 0);
     }
     // No more than the two largest maps that one pass needs.
-    BOOST_TEST(plan_memory(graph_of<net>, inference_plan<net>.view()).segments[0].scratch ==
-               64 * ((112 * 112) + (56 * 56)));
+    BOOST_TEST(
+        plan_memory(graph_of<net>, inference_plan<net>.view(), {8, 16, layout::channel_lanes}).segments[0].scratch ==
+        64 * ((112 * 112) + (56 * 56)));
 }

@@ -22,12 +22,32 @@ using kiln::detail::tensor_role;
 constexpr double output_tolerance = 1e-5;
 constexpr double gradient_tolerance = 5e-5;
 
-void compare_inference(const kiln::cpu::program& code, const model_state& model, const std::vector<float>& images) {
+void compare_inference(const kiln::cpu::inference_programs& code, const model_state& model,
+                       const std::vector<float>& images) {
     const doubles expected = reference{model}.forwards(images, false);
     for (const int threads : {1, 3}) {
         std::vector<float> outputs(expected.size());
         kiln::cpu::inference_engine{code, model, threads}.predict(images, outputs);
         BOOST_TEST(relative_error(outputs, expected) < output_tolerance);
+    }
+    // Each pass in shares, which an engine would not think worth it for networks this small. Scratch starts as NaN, so
+    // that reading what was not written shows.
+    const kiln::cpu::packed_network packed{code.by_image, model};
+    const index output_size = model.graph().output().size();
+    const int count = std::min<int>(2, static_cast<int>(std::ssize(expected) / output_size));
+    kiln::detail::aligned_floats scratch{2 * packed.needs().scratch()};
+    for (const int parts : {2, 3}) {
+        std::fill_n(scratch.data(), scratch.size(), NAN);
+        std::vector<float> outputs(static_cast<std::size_t>(count * output_size));
+        for (int pass = 0; pass < code.by_image.plan.pass_count; ++pass)
+            for (int part = parts - 1; part >= 0; --part)
+                packed.run_pass(pass, {0, count, 1},
+                                {images.data(),
+                                 outputs.data(),
+                                 scratch.data(),
+                                 scratch.data() + (2 * packed.needs().maps),
+                                 {part, parts}});
+        BOOST_TEST(relative_error(outputs, std::span(expected).first(outputs.size())) < output_tolerance);
     }
 }
 
@@ -84,32 +104,32 @@ void randomise_batchnorms(model_state& model) {
     });
 }
 
-probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+probed probe_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
                       const std::vector<float>& x) {
     constexpr tensor_id input{0, tensor_role::weight};
     const std::vector<float> one{1};
-    model_state model{inference.graph};
+    model_state model{training.graph};
     BOOST_REQUIRE_EQUAL(model.tensor(input).size(), x.size());
     std::ranges::copy(x, model.tensor(input).begin());
-    std::vector<float> output(static_cast<std::size_t>(inference.graph.output().size()));
+    std::vector<float> output(static_cast<std::size_t>(training.graph.output().size()));
     kiln::cpu::inference_engine{inference, model, 1}.predict(one, output);
     kiln::cpu::training_engine engine{training, model, 1, 0};
     measure_gradient(engine, training.graph.output(), one.data(), std::vector<float>(output.size(), -9));
     return {output, {engine.gradient(input).begin(), engine.gradient(input).end()}};
 }
 
-void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+void compare_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
                       std::initializer_list<int> batches) {
-    model_state model{inference.graph};
+    model_state model{training.graph};
     model.initialise(kiln::seed{7});
     randomise_batchnorms(model);
-    const int channels = inference.graph.input.channels;
+    const int channels = training.graph.input.channels;
     model.set_normalisation({random_floats(channels, 3, -0.3F, 0.3F), random_floats(channels, 4, 0.3F, 0.6F)});
-    std::string layers = to_string(inference.graph.input);
-    for (const auto& layer : inference.graph) layers += ", " + layer_text(layer) + " -> " + to_string(layer.out);
+    std::string layers = to_string(training.graph.input);
+    for (const auto& layer : training.graph) layers += ", " + layer_text(layer) + " -> " + to_string(layer.out);
     for (const int batch : batches) {
         BOOST_TEST_CONTEXT(layers << "; batch " << batch) {
-            const std::vector<float> images = random_floats(batch * inference.graph.input.size(), 1);
+            const std::vector<float> images = random_floats(batch * training.graph.input.size(), 1);
             compare_inference(inference, model, images);
             compare_training(training, model, images, batch);
         }

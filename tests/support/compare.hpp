@@ -14,7 +14,7 @@ namespace test {
 void randomise_batchnorms(kiln::detail::model_state& model);
 
 /// Outputs in inference; loss, gradient and running statistics in training. With one thread and with three.
-void compare_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+void compare_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
                       std::initializer_list<int> batches);
 
 template <kiln::network_type Net>
@@ -27,7 +27,7 @@ struct probed {
     std::vector<float> input_gradient;
 };
 
-probed probe_programs(const kiln::cpu::program& inference, const kiln::cpu::program& training,
+probed probe_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
                       const std::vector<float>& x);
 
 /// Runs layers without weights on one input x, and takes the gradient of mean((output + 9)^2) with respect to x.

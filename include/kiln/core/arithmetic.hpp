@@ -18,6 +18,9 @@ constexpr Integer round_up(Integer count, Integer multiple) {
     return divide_up(count, multiple) * multiple;
 }
 
+/// The size of the pieces when `count` is cut evenly into as few as are at most `limit`.
+constexpr index even_piece(index count, index limit) { return divide_up(count, divide_up(count, limit)); }
+
 /// [first, last)
 struct range {
     index first = 0;
@@ -31,7 +34,9 @@ struct share {
     int part = 0;
     int parts = 1;
 
-    [[nodiscard]] constexpr range of(index count) const { return {count * part / parts, count * (part + 1) / parts}; }
+    [[nodiscard]] constexpr range of(index count) const {
+        return parts == 1 ? range{0, count} : range{count * part / parts, count * (part + 1) / parts};
+    }
 };
 
 /// Tests the exponent's bits, because -ffast-math turns std::isfinite into `true`.

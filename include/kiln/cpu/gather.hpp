@@ -1,127 +1,118 @@
 #pragma once
 
-#include <vector>
+#include <algorithm>
+#include <utility>
 
 #include <kiln/core/aligned_floats.hpp>
+#include <kiln/cpu/convolver.hpp>
 #include <kiln/cpu/gather_kernel.hpp>
-#include <kiln/cpu/taps.hpp>
+#include <kiln/cpu/weight_packer.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
 
-/// A convolution, direct or transposed, ready to run: its packed weights, and the walk that feeds its kernel strips.
-class gather {
+/// A convolution by its definition. It walks the output in regions that have the same taps, and feeds its kernel
+/// strips.
+class gather final : public convolver {
   public:
-    gather() = default;
-    [[gnu::cold]] explicit gather(const detail::convolution& conv)
+    [[gnu::cold]] gather(const detail::convolution& conv, const detail::target& cpu, gather_function kernel)
         : conv_(conv),
-          shape_(detail::plan_gather(conv, this_target)),
+          shape_(detail::plan_gather(conv, cpu)),
+          kernel_(kernel),
+          packer_(conv, cpu),
           rows_(detail::find_taps(conv.window.rows, conv.transposed, conv.in.height, conv.out.height)),
           columns_(detail::find_taps(conv.window.columns, conv.transposed, conv.in.width, conv.out.width)),
-          weights_(shape_.packed_weights()) {
-        for (const int row : detail::tap_of_slots(conv.window.rows, conv.transposed))
-            for (const int column : detail::tap_of_slots(conv.window.columns, conv.transposed))
-                taps_.push_back((row * shape_.kernel_width) + column);
+          weights_(shape_.packed_weights()),
+          output_pitch_(cpu.pixel_floats(conv.out.channels)),
+          all_tiles_(shape_.tiles()),
+          // Regions share a panel of weights while it is in the cache; batch statistics need all channels at once.
+          panel_(cpu.has_sample_lanes() || shape_.packed_weights() < conv.in.size() ? all_tiles_ : shape_.panel()) {}
+
+    void pack(const float* weights, const float* factors, detail::share share, float* /*scratch*/) override {
+        const detail::range tiles = share.of(all_tiles_);
+        for (index number = tiles.first; number < tiles.last; ++number)
+            packer_.pack(weights, factors, static_cast<int>(number),
+                         weights_.data() + (number * shape_.tile_weights()));
     }
 
-    /// Packs a share of the model's weights. If there are `factors`, each output channel is multiplied by its own.
-    void pack(const float* weights, const float* factors, detail::share share) {
-        const auto taps = static_cast<index>(taps_.size());
-        const index depth = shape_.group_inputs();
-        const index group_outputs = shape_.outputs / shape_.groups;
-        const index input_pitch = conv_.transposed ? group_outputs * taps : taps;
-        const detail::range tiles = share.of(shape_.tiles());
-        for (index number = tiles.first; number < tiles.last; ++number) {
-            const index in_run = number % shape_.run_tiles() * shape_.tile;
-            tile_source from{};
-            for (int c = 0; c < shape_.tile; ++c) {
-                // A ragged tile repeats the last channel; its results are never used.
-                const index channel = (number / shape_.run_tiles() * shape_.run_outputs()) +
-                                      std::min<index>(in_run + c, shape_.run_outputs() - 1);
-                const index in_group = channel % group_outputs;
-                from.channels[c] =
-                    weights + (((channel - in_group) * depth + (in_group * (conv_.transposed ? 1 : depth))) * taps);
-                from.factors[c] = factors == nullptr ? 1 : factors[channel];
-            }
-            pack_tile<widest_tile>(from, input_pitch, weights_.data() + (number * shape_.tile_weights()));
+    void run(const convolution_job& job) const override {
+        detail::range tiles{0, all_tiles_};
+        detail::share share;
+        if (job.share.parts > 1) {
+            const work_split split{shape_, weights_.size(), conv_.in.size() * job.blocks, job.share};
+            tiles = split.tiles;
+            share = split.pixels;
         }
-    }
-
-    void run(gather_function kernel, const float* input, int blocks, const step_arguments& arguments) const {
         strip pixels;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as it is used
-        pixels.row_pitch = index{detail::tap_spacing(conv_.window.rows, conv_.transposed)} * conv_.in.width *
-                           conv_.in.channels * lanes;
-        for (const detail::tap_run& down : rows_.runs) {
-            for (const detail::tap_run& across : columns_.runs) {
-                const index first_slot = (index{down.first_slot} * shape_.kernel_width) + across.first_slot;
-                pixels.weights = weights_.data() + (first_slot * shape_.group_inputs() * shape_.tile);
-                pixels.tap_rows = down.taps;
-                pixels.tap_columns = across.taps;
-                run_region(kernel, input, blocks, down, across, pixels, arguments);
+        pixels.input = job.input;
+        pixels.row_pitch = rows_.spacing * shape_.input_pitch * conv_.in.width;
+        for (index start = tiles.first; start < tiles.last; start += panel_) {
+            pixels.tiles = {start, std::min(start + panel_, tiles.last)};
+            for (const detail::tap_run& down : rows_.runs) {
+                for (const detail::tap_run& across : columns_.runs) {
+                    const index first_slot = (index{down.first_slot} * shape_.kernel_width) + across.first_slot;
+                    const index size = index{job.blocks} * down.outputs * across.outputs;
+                    const bool is_main = 2 * size > job.blocks * conv_.out.pixels() && pixels.tiles.last < tiles.last;
+                    pixels.weights = weights_.data() + (first_slot * shape_.depth * shape_.tile_channels());
+                    pixels.upcoming = is_main ? weights_.data() + (pixels.tiles.last * shape_.tile_weights()) : nullptr;
+                    pixels.tap_rows = down.taps;
+                    pixels.tap_columns = across.taps;
+                    run_region(down, across, share.of(size), pixels, job.arguments);
+                }
             }
         }
     }
 
   private:
-    static constexpr int widest_tile = this_target.accumulators() / detail::tile_pixels;
-
-    struct tile_source {
-        const float* channels[widest_tile];
-        float factors[widest_tile];
-    };
-
-    template <int Width>
-    void pack_tile(const tile_source from, index input_pitch, float* to) const {
-        if constexpr (Width > 1) {
-            if (shape_.tile < Width) return pack_tile<Width - 1>(from, input_pitch, to);
+    /// `wanted` counts the region's pixels as [block][row][column].
+    void run_region(const detail::tap_run& down, const detail::tap_run& across, detail::range wanted, strip& pixels,
+                    const step_arguments& arguments) const {
+        const index input_step = columns_.input_step * shape_.input_pitch;
+        const index output_step = columns_.output_step * output_pitch_;
+        index column = 0;
+        index row = 0;
+        index block = 0;
+        if (wanted.first > 0) {
+            column = wanted.first % across.outputs;
+            row = wanted.first / across.outputs % down.outputs;
+            block = wanted.first / across.outputs / down.outputs;
         }
-        const index end = shape_.group_inputs() * input_pitch;
-        for (const int tap : taps_) {
-            KILN_ROLLED
-            for (index at = tap; at < end; at += input_pitch, to += Width) {
-                float values[Width];
-                KILN_UNROLL
-                for (int c = 0; c < Width; ++c) values[c] = from.channels[c][at];
-                KILN_UNROLL
-                for (int c = 0; c < Width; ++c) to[c] = values[c] * from.factors[c];
-            }
-        }
-    }
-
-    void run_region(gather_function kernel, const float* input, int blocks, const detail::tap_run& down,
-                    const detail::tap_run& across, strip& pixels, const step_arguments& arguments) const {
-        const shape in = conv_.in;
-        const shape out = conv_.out;
-        const index input_step = index{columns_.input_step} * in.channels * lanes;
-        const index output_step = index{columns_.output_step} * out.channels * lanes;
-        const int columns = across.outputs;
         int size = 0;
-        for (index block = 0; block < blocks; ++block) {
-            for (index row = 0; row < down.outputs; ++row) {
-                const index in_row =
-                    (block * in.height) + down.first_input + (down.taps > 0 ? row * rows_.input_step : 0);
-                const index out_row = (block * out.height) + down.first_output + (row * rows_.output_step);
-                index from = ((in_row * in.width) + across.first_input) * in.channels * lanes;
-                index to = ((out_row * out.width) + across.first_output) * out.channels * lanes;
-                for (int column = 0; column < columns;
-                     ++column, from += across.taps > 0 ? input_step : 0, to += output_step) {
-                    pixels.inputs[size] = input + from;
-                    pixels.outputs[size] = to;
-                    if (++size < strip::capacity) continue;
-                    pixels.size = std::exchange(size, 0);
-                    kernel(pixels, arguments);
-                }
+        for (index left = wanted.size(); left > 0;) {
+            const index in_row =
+                (block * conv_.in.height) + down.first_input + (down.taps > 0 ? row * rows_.input_step : 0);
+            const index out_row = (block * conv_.out.height) + down.first_output + (row * rows_.output_step);
+            const index step = across.taps > 0 ? input_step : 0;
+            index from = (((in_row * conv_.in.width) + across.first_input) * shape_.input_pitch) + (column * step);
+            index to = (((out_row * conv_.out.width) + across.first_output) * output_pitch_) + (column * output_step);
+            const index count = std::min({across.outputs - column, left, index{strip::capacity - size}});
+            KILN_ROLLED
+            for (index i = 0; i < count; ++i, ++size, from += step, to += output_step) {
+                pixels.inputs[size] = from;
+                pixels.outputs[size] = to;
             }
+            left -= count;
+            column += count;
+            if (column == across.outputs) {
+                column = 0;
+                if (++row == down.outputs) row = 0, ++block;
+            }
+            if (size < strip::capacity && left > 0) continue;
+            pixels.size = std::exchange(size, 0);
+            kernel_(pixels, arguments);
+            pixels.upcoming = nullptr;
         }
-        pixels.size = size;
-        if (size > 0) kernel(pixels, arguments);
     }
 
     detail::convolution conv_;
     detail::gather_shape shape_;
+    gather_function kernel_;
+    weight_packer packer_;
     detail::axis_taps rows_;
     detail::axis_taps columns_;
-    std::vector<int> taps_;  // of each slot
     detail::aligned_floats weights_;
+    index output_pitch_;
+    index all_tiles_;
+    index panel_;
 };
 
 }  // namespace kiln::cpu::inline KILN_ISA

@@ -1,68 +1,82 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include <kiln/core/random.hpp>
+#include <kiln/cpu/map_format.hpp>
 #include <kiln/cpu/resample.hpp>
-#include <kiln/cpu/transpose.hpp>
 #include <kiln/cpu/vector_math.hpp>
 
-/// The layers that are neither convolutions nor steps. Memory bounds them, so their sizes are run-time values.
+/// The layers that are neither convolutions nor steps. Only maps with samples in the lanes go backwards.
 namespace kiln::cpu::inline KILN_ISA {
 
-/// Forwards: input (and other, for concat) -> target. Backwards: the gradient `other` is added to target.
-struct layer_job {
-    const detail::node& layer;
-    index blocks;
-    const float* input;
-    const float* other;
-    float* target;
-    int operand;  // which of concat's inputs the gradient is for
-};
-
-template <bool Backwards>
+template <detail::layout Layout, bool Backwards>
 void run_flatten(const layer_job& job) {
-    const index block_size = job.layer.in.size() * lanes;
-    for (index start = 0; start < job.blocks * block_size; start += block_size) {
-        for_each_value(job.layer.in, [&](index feature, index in_map) {
-            if constexpr (Backwards) {
-                add_to(job.target + start + in_map, load(job.other + start + (feature * lanes)));
-            } else {
-                store(load(job.input + start + in_map), job.target + start + (feature * lanes));
-            }
-        });
+    constexpr detail::target cpu = target_for(Layout);
+    const map_format map{job.layer.in, cpu};
+    const detail::range blocks = job.share.of(job.blocks);
+    for (index block = blocks.first; block < blocks.last; ++block) {
+        const index in = block * map.block_floats();
+        const index out = block * cpu.block_floats(job.layer.out);
+        if constexpr (Backwards) {
+            map.for_each_value([&](index feature, index at) {
+                add_to(job.target + in + at, load(job.other + out + (feature * lanes)));
+            });
+        } else if constexpr (cpu.has_sample_lanes()) {
+            map.for_each_value([&](index feature, index at) {
+                store(load(job.input + in + at), job.target + out + (feature * lanes));
+            });
+        } else {
+            map.read(job.input + in, 0, job.target + out);
+        }
     }
 }
 
-template <bool Backwards>
+template <detail::layout Layout, bool Backwards>
 void run_concat(const layer_job& job) {
-    const index left = index{job.layer.in.channels} * lanes;
-    const index both = index{job.layer.out.channels} * lanes;
-    const index right = both - left;
-    for (index pixel = 0; pixel < job.blocks * job.layer.out.pixels(); ++pixel) {
+    constexpr detail::target cpu = target_for(Layout);
+    const int left = job.layer.in.channels;
+    const int right = job.layer.out.channels - left;
+    const index both = cpu.pixel_floats(left + right);
+    const index seam = index{left} * cpu.block_samples();
+    const detail::range pixels = job.share.of(job.blocks * job.layer.out.pixels());
+    for (index pixel = pixels.first; pixel < pixels.last; ++pixel) {
         if constexpr (Backwards) {
-            const index size = job.operand == 0 ? left : right;
-            const float* from = job.other + (pixel * both) + (job.operand == 0 ? 0 : left);
+            const index size = job.operand == 0 ? seam : both - seam;
+            const float* from = job.other + (pixel * both) + (job.operand == 0 ? 0 : seam);
             for (index i = 0; i < size; i += lanes) add_to(job.target + (pixel * size) + i, load(from + i));
         } else {
-            std::copy_n(job.input + (pixel * left), left, job.target + (pixel * both));
-            std::copy_n(job.other + (pixel * right), right, job.target + (pixel * both) + left);
+            std::copy_n(job.input + (pixel * cpu.pixel_floats(left)), seam, job.target + (pixel * both));
+            std::copy_n(job.other + (pixel * cpu.pixel_floats(right)), right * cpu.block_samples(),
+                        job.target + (pixel * both) + seam);
         }
     }
 }
 
 /// p = exp(x - max) / sum;  dx = p * (g - sum(p * g))
-template <bool Backwards>
+template <detail::layout Layout, bool Backwards>
 void run_softmax(const layer_job& job) {
-    const index pitch = index{job.layer.in.channels} * lanes;
-    for (index start = 0; start < job.blocks * job.layer.in.pixels() * pitch; start += pitch) {
+    constexpr detail::target cpu = target_for(Layout);
+    const index pitch = cpu.pixel_floats(job.layer.in.channels);
+    const index used = index{job.layer.in.channels} * cpu.block_samples();
+    const vec lowest = splat(-std::numeric_limits<float>::infinity());
+    const detail::range pixels = job.share.of(job.blocks * job.layer.in.pixels());
+    for (index start = pixels.first * pitch; start < pixels.last * pitch; start += pitch) {
         const index end = start + pitch;
-        vec largest = load(job.input + start);
-        for (index i = start; i < end; i += lanes) largest = hn::Max(largest, load(job.input + i));
+        const auto logit = [&](index i) {
+            const vec value = load(job.input + i);
+            return cpu.has_sample_lanes() || i + lanes < end
+                       ? value
+                       : hn::IfThenElse(first_lanes(static_cast<int>(start + used - i)), value, lowest);
+        };
+        vec largest = lowest;
+        for (index i = start; i < end; i += lanes) largest = hn::Max(largest, logit(i));
+        if (!cpu.has_sample_lanes()) largest = hn::MaxOfLanes(floats, largest);
         vec total = zeros();
         vec weighted = zeros();
         for (index i = start; i < end; i += lanes) {
-            const vec power = vector_math::exp(load(job.input + i) - largest);
+            const vec power = vector_math::exp(logit(i) - largest);
             total += power;
             if constexpr (Backwards) {
                 weighted = hn::MulAdd(power, load(job.other + i), weighted);
@@ -70,10 +84,10 @@ void run_softmax(const layer_job& job) {
                 store(power, job.target + i);
             }
         }
-        const vec inverse = splat(1) / total;
+        const vec inverse = splat(1) / (cpu.has_sample_lanes() ? total : hn::SumOfLanes(floats, total));
         for (index i = start; i < end; i += lanes) {
             if constexpr (Backwards) {
-                const vec probability = vector_math::exp(load(job.input + i) - largest) * inverse;
+                const vec probability = vector_math::exp(logit(i) - largest) * inverse;
                 add_to(job.target + i, probability * hn::NegMulAdd(weighted, inverse, load(job.other + i)));
             } else {
                 store(load(job.target + i) * inverse, job.target + i);
@@ -82,24 +96,19 @@ void run_softmax(const layer_job& job) {
     }
 }
 
-template <operation Op, bool Backwards>
+template <layer_shape Shape, bool Backwards>
 void layer_kernel(const layer_job& job) {
-    constexpr bool picks = Op == operation::max_pool || Op == operation::adaptive_max_pool || Op == operation::min_pool;
-    constexpr bool largest = Op != operation::min_pool;
-    if constexpr (Op == operation::flatten) {
-        run_flatten<Backwards>(job);
-    } else if constexpr (Op == operation::concat) {
-        run_concat<Backwards>(job);
-    } else if constexpr (Op == operation::softmax) {
-        run_softmax<Backwards>(job);
-    } else if constexpr (picks && Backwards) {
-        pick_gradient<largest>(job.layer, job.blocks, job.input, job.other, job.target);
-    } else if constexpr (picks) {
-        pick<largest>(job.layer, job.blocks, job.input, job.target);
-    } else if constexpr (Backwards) {
-        blend_gradient(job.layer, job.blocks, job.other, job.target);
+    constexpr operation op = Shape.op;
+    if constexpr (op == operation::flatten) {
+        run_flatten<Shape.layout, Backwards>(job);
+    } else if constexpr (op == operation::concat) {
+        run_concat<Shape.layout, Backwards>(job);
+    } else if constexpr (op == operation::softmax) {
+        run_softmax<Shape.layout, Backwards>(job);
+    } else if constexpr (op == operation::max_pool || op == operation::adaptive_max_pool || op == operation::min_pool) {
+        pick<Shape, Backwards>(job);
     } else {
-        blend(job.layer, job.blocks, job.input, job.target);
+        blend<Shape, Backwards>(job);
     }
 }
 
@@ -113,7 +122,7 @@ inline void draw_mask(const detail::node& layer, detail::random_key key, index f
     const float kept = probability < 1 ? static_cast<float>(1 / (1 - layer.setting)) : 0;
     detail::random_key samples[lanes];
     for (int lane = 0; lane < lanes; ++lane) samples[lane] = key[first_sample + std::min(lane, live_lanes - 1)];
-    for_each_value(layer.in, [&](index value, index offset) {
+    map_format{layer.in, this_target}.for_each_value([&](index value, index offset) {
         KILN_ROLLED
         for (int lane = 0; lane < lanes; ++lane)
             mask[offset + lane] = samples[lane].uniform(static_cast<std::uint32_t>(value)) < probability ? 0 : kept;

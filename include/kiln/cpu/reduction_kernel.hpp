@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <kiln/cpu/tile.hpp>
+#include <kiln/plan/reduction.hpp>
 
 /// The main loop of a weight gradient: for one tap, sums[in][out] += x[in] * g[out] over pixels and samples.
 namespace kiln::cpu::inline KILN_ISA {
@@ -62,13 +63,12 @@ HWY_INLINE void reduce_outer(const patch& box, int group, tile_place in, int out
     tile<Shape.input_tile, held_vectors> sums;
     for_each_pixel<index{Shape.column_stride} * Shape.inputs * lanes, index{Shape.output_tile} * lanes>(
         box, ((index{group} * Shape.group_inputs()) + in.first) * lanes, number * box.gradient_tile_pitch,
-        [&](const float* input, const float* gradient) __attribute__((always_inline)) {
+        [&](const float* input, const float* gradient) KILN_INLINE_LAMBDA {
             _Pragma("GCC unroll 2") for (int sample = 0; sample < lanes; ++sample) {
-                vec held[held_vectors];
-                KILN_UNROLL
-                for (int h = 0; h < held_vectors; ++h)
-                    held[h] = load(gradient + (sample * Shape.output_tile) + (h * lanes));
-                sums.template add_products<lanes, true>(held, input + sample);
+                sums.add_products([&](int i) KILN_INLINE_LAMBDA { return splat(input[(i * lanes) + sample]); },
+                                  [&](int h) KILN_INLINE_LAMBDA {
+                                      return load(gradient + (sample * Shape.output_tile) + (h * lanes));
+                                  });
             }
         });
     float* to = box.sums + (in.first * Shape.pitch()) + (number * Shape.output_tile);
@@ -86,17 +86,15 @@ HWY_INLINE void reduce_dot(const patch& box, index first_input, index first_outp
     tile<Shape.output_tile, Shape.input_tile> sums;
     for_each_pixel<index{Shape.column_stride} * Shape.inputs * lanes, index{Shape.outputs} * lanes>(
         box, first_input * lanes, first_output * lanes,
-        [&](const float* input, const float* gradient) __attribute__((always_inline)) {
+        [&](const float* input, const float* gradient) KILN_INLINE_LAMBDA {
             if constexpr (is_depthwise) {
                 KILN_UNROLL
                 for (int c = 0; c < Shape.output_tile; ++c)
                     sums.sums[c][0] =
                         hn::MulAdd(load(input + (c * lanes)), load(gradient + (c * lanes)), sums.sums[c][0]);
             } else {
-                vec held[Shape.input_tile];
-                KILN_UNROLL
-                for (int i = 0; i < Shape.input_tile; ++i) held[i] = load(input + (i * lanes));
-                sums.template add_products<lanes, false>(held, gradient);
+                sums.add_products([&](int o) KILN_INLINE_LAMBDA { return load(gradient + (o * lanes)); },
+                                  [&](int i) KILN_INLINE_LAMBDA { return load(input + (i * lanes)); });
             }
         });
     float* to = box.sums + (in.first * Shape.pitch()) + first_output;

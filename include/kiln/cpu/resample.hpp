@@ -5,10 +5,29 @@
 #include <kiln/cpu/simd.hpp>
 #include <kiln/net/node.hpp>
 
-/// Pools and upsampling: each output pixel comes from a rectangle of input pixels, channel by channel.
+/// Pools and upsampling: each output pixel comes from a rectangle of input pixels, vector by vector.
 namespace kiln::cpu::inline KILN_ISA {
 
 using detail::operation;
+
+/// What a layer's kernel is generated from.
+struct layer_shape {
+    operation op;
+    detail::window window;
+    detail::layout layout;
+    index pitch;  // floats between the input's pixels
+};
+
+/// Forwards: input (and other, for concat) -> target. Backwards: the gradient `other` is added to target.
+struct layer_job {
+    const detail::node& layer;
+    index blocks;
+    detail::share share;  // of the outputs
+    const float* input;
+    const float* other;
+    float* target;
+    int operand;  // which of concat's inputs the gradient is for
+};
 
 /// The inputs of one output along one axis, and their weights in an average.
 struct source_span {
@@ -20,7 +39,8 @@ struct source_span {
     [[nodiscard]] float weight(index i) const { return i == 0 ? first_weight : other_weight; }
 };
 
-inline source_span source_of(operation op, const detail::window_axis& axis, index inputs, index outputs, index output) {
+HWY_INLINE source_span source_of(operation op, const detail::window_axis& axis, index inputs, index outputs,
+                                 index output) {
     const auto even = [](index first, index last, index divisor) {
         const float weight = 1 / static_cast<float>(divisor);
         return source_span{first, last - first, weight, weight};
@@ -45,95 +65,105 @@ inline source_span source_of(operation op, const detail::window_axis& axis, inde
     return even(std::max<index>(first, 0), std::min(last, inputs), last - first);
 }
 
-/// One output pixel and its rectangle. Offsets are in floats.
+/// One output pixel and its rectangle. Offsets are in floats. `Whole` promises that the rectangle is the whole window.
+template <layer_shape Shape, bool Whole>
 struct source_window {
     source_span rows;
     source_span columns;
     index input;  // the rectangle's first pixel
     index output;
-    index pixel_pitch;
     index row_pitch;
 
     /// Calls visit(offset, weight) for each input pixel, row by row.
     template <class Visitor>
     HWY_INLINE void for_each(Visitor visit) const {
-        KILN_ROLLED
-        for (index row = 0; row < rows.count; ++row) KILN_ROLLED
-        for (index column = 0; column < columns.count; ++column)
-            visit(input + (row * row_pitch) + (column * pixel_pitch), rows.weight(row) * columns.weight(column));
+        const auto visit_tap = [&](index row, index column) KILN_INLINE_LAMBDA {
+            visit(input + (row * row_pitch) + (column * Shape.pitch), rows.weight(row) * columns.weight(column));
+        };
+        if constexpr (Whole) {
+            KILN_UNROLL
+            for (index row = 0; row < Shape.window.rows.kernel; ++row) KILN_UNROLL
+            for (index column = 0; column < Shape.window.columns.kernel; ++column) visit_tap(row, column);
+        } else {
+            KILN_ROLLED
+            for (index row = 0; row < rows.count; ++row) KILN_ROLLED
+            for (index column = 0; column < columns.count; ++column) visit_tap(row, column);
+        }
     }
 };
 
-template <class Visitor>
-HWY_INLINE void for_each_window(const detail::node& layer, index blocks, Visitor visit) {
-    const index pitch = index{layer.in.channels} * lanes;
-    source_window here{{}, {}, 0, 0, pitch, pitch * layer.in.width};
-    for (index block = 0; block < blocks; ++block) {
-        for (int row = 0; row < layer.out.height; ++row) {
-            here.rows = source_of(layer.op, layer.window.rows, layer.in.height, layer.out.height, row);
-            for (int column = 0; column < layer.out.width; ++column, here.output += pitch) {
-                here.columns = source_of(layer.op, layer.window.columns, layer.in.width, layer.out.width, column);
-                here.input =
-                    (((block * layer.in.height) + here.rows.first) * here.row_pitch) + (here.columns.first * pitch);
-                visit(here);
+/// Calls visit(window, offset) for each vector of each output pixel. Small windows inside the map are unrolled.
+template <layer_shape Shape, class Visitor>
+HWY_INLINE void for_each_window(const layer_job& job, Visitor visit) {
+    constexpr detail::window slides = Shape.window;
+    const shape in = job.layer.in;
+    const shape out = job.layer.out;
+    const index row_pitch = Shape.pitch * in.width;
+    const auto visit_vectors = [&](const auto here) KILN_INLINE_LAMBDA {
+        KILN_ROLLED
+        for (index i = 0; i < Shape.pitch; i += lanes) visit(here, i);
+    };
+    const detail::range lines = job.share.of(job.blocks * out.height);
+    index block = lines.first / out.height;
+    index row = lines.first % out.height;
+    KILN_ROLLED
+    for (index line = lines.first; line < lines.last; ++line) {
+        const source_span rows = source_of(Shape.op, slides.rows, in.height, out.height, row);
+        KILN_ROLLED
+        for (index column = 0; column < out.width; ++column) {
+            const source_span columns = source_of(Shape.op, slides.columns, in.width, out.width, column);
+            const index input = (((block * in.height) + rows.first) * row_pitch) + (columns.first * Shape.pitch);
+            const index output = ((line * out.width) + column) * Shape.pitch;
+            if constexpr (slides.taps() <= 9) {
+                if (rows.count == slides.rows.kernel && columns.count == slides.columns.kernel) {
+                    visit_vectors(source_window<Shape, true>{rows, columns, input, output, row_pitch});
+                    continue;
+                }
             }
+            visit_vectors(source_window<Shape, false>{rows, columns, input, output, row_pitch});
         }
+        if (++row == out.height) row = 0, ++block;
     }
 }
 
-inline void blend(const detail::node& layer, index blocks, const float* input, float* output) {
-    for_each_window(layer, blocks, [=](const source_window& here) {
-        std::fill_n(output + here.output, here.pixel_pitch, 0.0F);
-        here.for_each([&](index from, float weight) {
-            float* to = output + here.output;
-            for (index i = 0; i < here.pixel_pitch; i += lanes)
-                store(hn::MulAdd(load(input + from + i), splat(weight), load(to + i)), to + i);
+/// Averages, and upsampling.
+template <layer_shape Shape, bool Backwards>
+void blend(const layer_job job) {
+    for_each_window<Shape>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
+        if constexpr (Backwards) {
+            const vec gradient = load(job.other + here.output + i);
+            here.for_each([&](index at, float weight)
+                              KILN_INLINE_LAMBDA { add_to(job.target + at + i, gradient * splat(weight)); });
+        } else {
+            vec sum = zeros();
+            here.for_each([&](index at, float weight)
+                              KILN_INLINE_LAMBDA { sum = hn::MulAdd(load(job.input + at + i), splat(weight), sum); });
+            store(sum, job.target + here.output + i);
+        }
+    });
+}
+
+/// Max and min pools. NaN beats everything. The first value that equals the extreme gets the gradient.
+template <layer_shape Shape, bool Backwards>
+void pick(const layer_job job) {
+    for_each_window<Shape>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
+        vec best = load(job.input + here.input + i);
+        lane_mask has_nan = hn::IsNaN(best);
+        here.for_each([&](index at, float /*weight*/) KILN_INLINE_LAMBDA {
+            const vec value = load(job.input + at + i);
+            best = Shape.op == operation::min_pool ? hn::Min(best, value) : hn::Max(best, value);
+            has_nan = hn::Or(has_nan, hn::IsNaN(value));
         });
-    });
-}
-
-inline void blend_gradient(const detail::node& layer, index blocks, const float* gradient, float* input_gradient) {
-    for_each_window(layer, blocks, [=](const source_window& here) {
-        here.for_each([&](index to, float weight) {
-            for (index i = 0; i < here.pixel_pitch; i += lanes)
-                add_to(input_gradient + to + i, load(gradient + here.output + i) * splat(weight));
-        });
-    });
-}
-
-/// The largest or smallest value of one channel in a window. NaN beats everything.
-template <bool Largest>
-HWY_INLINE vec extreme_of(const source_window& here, const float* channel) {
-    vec best = load(channel + here.input);
-    here.for_each([&](index from, float /*weight*/) {
-        const vec value = load(channel + from);
-        best = hn::IfThenElse(hn::Or(Largest ? value > best : value < best, hn::IsNaN(value)), value, best);
-    });
-    return best;
-}
-
-template <bool Largest>
-void pick(const detail::node& layer, index blocks, const float* input, float* output) {
-    for_each_window(layer, blocks, [=](const source_window here) {
-        for (index i = 0; i < here.pixel_pitch; i += lanes)
-            store(extreme_of<Largest>(here, input + i), output + here.output + i);
-    });
-}
-
-/// The first value that equals the extreme gets the gradient.
-template <bool Largest>
-void pick_gradient(const detail::node& layer, index blocks, const float* input, const float* gradient,
-                   float* input_gradient) {
-    for_each_window(layer, blocks, [=](const source_window here) {
-        for (index i = 0; i < here.pixel_pitch; i += lanes) {
-            const vec best = extreme_of<Largest>(here, input + i);
-            vec unclaimed = load(gradient + here.output + i);
-            here.for_each([&](index at, float /*weight*/) {
-                const vec value = load(input + at + i);
-                const lane_mask wins = hn::Or(value == best, hn::IsNaN(value));
-                add_to(input_gradient + at + i, hn::IfThenElseZero(wins, unclaimed));
+        best = hn::Or(best, hn::VecFromMask(floats, has_nan));  // all ones is a NaN
+        if constexpr (Backwards) {
+            vec unclaimed = load(job.other + here.output + i);
+            here.for_each([&](index at, float /*weight*/) KILN_INLINE_LAMBDA {
+                const lane_mask wins = load(job.input + at + i) == best;
+                add_to(job.target + at + i, hn::IfThenElseZero(wins, unclaimed));
                 unclaimed = hn::IfThenZeroElse(wins, unclaimed);
             });
+        } else {
+            store(best, job.target + here.output + i);
         }
     });
 }

@@ -8,7 +8,7 @@
 #include <hwy/highway.h>
 
 #include <kiln/core/arithmetic.hpp>
-#include <kiln/plan/convolution.hpp>
+#include <kiln/plan/target.hpp>
 
 /// Run-time code lives in an inline namespace of this name, so that files built with different -march do not swap
 /// kernels at link time.
@@ -18,6 +18,7 @@
 #define KILN_UNROLL _Pragma("GCC unroll 32")
 /// Other loops are not, which keeps programs small and quick to compile.
 #define KILN_ROLLED _Pragma("GCC unroll 1")
+#define KILN_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace kiln::cpu::inline KILN_ISA {
 
@@ -29,7 +30,6 @@ using vec = hn::Vec<float_tag>;
 using lane_mask = hn::Mask<float_tag>;
 inline constexpr float_tag floats{};
 
-/// Maps are [block][row][column][channel][lane]: a vector holds one value of `lanes` samples, a block.
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
 
 #if HWY_ARCH_ARM_A64 || defined(__AVX512F__)
@@ -37,6 +37,8 @@ inline constexpr detail::target this_target{lanes, 32};
 #else
 inline constexpr detail::target this_target{lanes, 16};
 #endif
+
+constexpr detail::target target_for(detail::layout layout) { return {lanes, this_target.registers, layout}; }
 
 inline const char* instruction_set() { return hwy::TargetName(HWY_STATIC_TARGET); }
 

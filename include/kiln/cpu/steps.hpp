@@ -20,32 +20,33 @@ constexpr index norm_pitch(int channels) { return detail::round_up<index>(channe
 
 /// What a step is given at run time.
 struct step_data {
-    float* buffer = nullptr;       // a map, or the vectors of `sums`
-    const float* table = nullptr;  // a bias, or a batchnorm's table
-    channel_sums* sums = nullptr;
+    float* buffer;       // a map, or the vectors of `sums`
+    const float* table;  // a bias, or a batchnorm's table
+    channel_sums* sums;
 };
 
 struct step_arguments {
-    step_data steps[detail::max_steps];
+    step_data steps[detail::max_steps];  // only those of the pass are set
     int live_lanes = lanes;
 };
 
-/// Where N vectors are.
-template <int N, int Channels>
+/// Where N vectors are: the same vector of N pixels.
+template <int N, int Channels, detail::layout Layout>
 struct site {
-    index offsets[N];  // in floats, of channel 0
-    index channel;
-    bool opens_strip;  // whether these are the first pixels of the channel since the sums were last counted
+    index offsets[N];  // of the pixels, in floats
+    index vector;      // within the pixel: with samples in the lanes, the channel
+    bool opens_strip;  // whether these are the channel's first pixels since the sums were last counted
     int live_lanes;
 
     template <class Float>
     [[nodiscard]] HWY_INLINE Float* at(Float* buffer, int i) const {
-        return buffer + offsets[i] + (channel * lanes);
+        return buffer + offsets[i] + (vector * lanes);
     }
     [[nodiscard]] HWY_INLINE vec per_channel(const float* table, int row = 0) const {
-        return splat(table[(row * norm_pitch(Channels)) + channel]);
+        table += row * norm_pitch(Channels);
+        return Layout == detail::layout::sample_lanes ? splat(table[vector]) : load(table + (vector * lanes));
     }
-    [[nodiscard]] HWY_INLINE float* sums(const step_data& data) const { return data.buffer + (channel * 2 * lanes); }
+    [[nodiscard]] HWY_INLINE float* sums(const step_data& data) const { return data.buffer + (vector * 2 * lanes); }
 };
 
 /// `Activation` is the layer that has the formula, for `step_kind::activate`.
@@ -81,7 +82,7 @@ struct step {
             for (int i = 0; i < N; ++i) store(v[i], here.at(data.buffer, i));
         } else if constexpr (Kind == step_kind::measure) {
             if (HWY_UNLIKELY(here.opens_strip && data.sums->is_fresh()))
-                data.sums->pivots()[here.channel] = hn::GetLane(v[0]);
+                data.sums->pivots()[here.vector] = hn::GetLane(v[0]);
             const vec pivot = here.per_channel(data.table);
             vec d[N];
             KILN_UNROLL

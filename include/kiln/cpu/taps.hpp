@@ -32,10 +32,11 @@ struct axis_taps {
     std::vector<tap_run> runs;
     int output_step = 1;  // between the outputs of a run
     int input_step = 1;   // between their first inputs
+    int spacing = 1;      // between the inputs of one output
 };
 
 [[gnu::cold]] inline axis_taps find_taps(const window_axis& axis, bool transposed, int inputs, int outputs) {
-    axis_taps found{{}, transposed ? axis.stride : 1, transposed ? 1 : axis.stride};
+    axis_taps found{{}, transposed ? axis.stride : 1, transposed ? 1 : axis.stride, tap_spacing(axis, transposed)};
     const std::vector<int> slots = tap_of_slots(axis, transposed);
     for (int phase = 0; phase < found.output_step && phase < outputs; ++phase) {
         for (index output = phase; output < outputs; output += found.output_step) {

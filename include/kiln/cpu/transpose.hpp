@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include <kiln/cpu/simd.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
@@ -43,40 +41,6 @@ HWY_INLINE void for_each_column(const float* const (&rows)[lanes], detail::range
         for (int lane = 0; lane < lanes; ++lane) gathered[lane] = rows[lane][column];
         visit(column, load(gathered));
     }
-}
-
-/// Up to `lanes` images, [sample][channel][pixel], become a block: (value - mean) * scale for each channel. Unused
-/// lanes repeat the last image, so that they are finite wherever it is.
-inline void load_block(const float* images, int count, const shape& size, const float* mean, const float* scale,
-                       float* block) {
-    const index pitch = index{size.channels} * lanes;
-    for (int channel = 0; channel < size.channels; ++channel) {
-        const float* rows[lanes];
-        for (int lane = 0; lane < lanes; ++lane)
-            rows[lane] = images + (std::min(lane, count - 1) * size.size()) + (channel * size.pixels());
-        const vec centre = splat(mean[channel]);
-        const vec factor = splat(scale[channel]);
-        float* to = block + (index{channel} * lanes);
-        for_each_column(rows, {0, size.pixels()},
-                        [=](index pixel, vec value) { store((value - centre) * factor, to + (pixel * pitch)); });
-    }
-}
-
-/// Calls visit(i, j), where i counts a sample's values as [channel][pixel] and j is that value's offset in lane 0.
-template <class Visitor>
-HWY_INLINE void for_each_value(const shape& size, Visitor visit) {
-    index value = 0;
-    for (int channel = 0; channel < size.channels; ++channel)
-        for (index pixel = 0; pixel < size.pixels(); ++pixel)
-            visit(value++, ((pixel * size.channels) + channel) * lanes);
-}
-
-inline void read_lane(const float* block, int lane, const shape& size, float* sample) {
-    for_each_value(size, [=](index value, index offset) { sample[value] = block[offset + lane]; });
-}
-
-inline void write_lane(const float* sample, const shape& size, float* block, int lane) {
-    for_each_value(size, [=](index value, index offset) { block[offset + lane] = sample[value]; });
 }
 
 }  // namespace kiln::cpu::inline KILN_ISA

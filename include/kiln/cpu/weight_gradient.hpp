@@ -14,9 +14,8 @@ namespace kiln::cpu::inline KILN_ISA {
 /// every tap passes over them.
 class weight_gradient {
   public:
-    weight_gradient() = default;
-    explicit weight_gradient(const detail::convolution& conv)
-        : conv_(conv), shape_(detail::plan_reduction(conv, this_target)) {
+    [[gnu::cold]] weight_gradient(const detail::convolution& conv, reduction_function kernel)
+        : conv_(conv), shape_(detail::plan_reduction(conv, this_target)), kernel_(kernel) {
         // Transposed, one tile's gradients stay in the L1 cache; else all channels of both maps do.
         constexpr index l1_floats = 6 * 1024;
         const index inputs_per_output = index{conv.in.channels} * conv.window.rows.stride * conv.window.columns.stride;
@@ -24,25 +23,28 @@ class weight_gradient {
         band_pixels_ = std::max<index>(l1_floats / (per_pixel * lanes), 48);
     }
 
+    weight_gradient(const weight_gradient&) = delete;
+    weight_gradient& operator=(const weight_gradient&) = delete;
+    virtual ~weight_gradient() = default;
+
     /// Floats of one thread's sums, and of the scratch that `add` needs.
     [[nodiscard]] index sum_count() const {
         return (conv_.window.taps() * shape_.group_inputs() * shape_.pitch()) + lanes;
     }
-    [[nodiscard]] index scratch_count() const { return is_outer() ? band_pixels_ * shape_.pitch() * lanes : 0; }
+    [[nodiscard]] virtual index scratch_count() const { return is_outer() ? band_pixels_ * shape_.pitch() * lanes : 0; }
 
-    void add(reduction_function kernel, const float* input, const float* gradient, int blocks, float* sums,
-             float* scratch) const {
+    virtual void add(const float* input, const float* gradient, int blocks, float* sums, float* scratch) const {
         const shape out = conv_.out;
-        const index columns = even_piece(out.width, band_pixels_);
-        const index rows = even_piece(out.height, band_pixels_ / columns);
-        const index together = rows < out.height ? 1 : even_piece(blocks, band_pixels_ / (rows * columns));
+        const index columns = detail::even_piece(out.width, band_pixels_);
+        const index rows = detail::even_piece(out.height, band_pixels_ / columns);
+        const index together = rows < out.height ? 1 : detail::even_piece(blocks, band_pixels_ / (rows * columns));
         for (index block = 0; block < blocks; block += together)
             for (index row = 0; row < out.height; row += rows)
                 for (index column = 0; column < out.width; column += columns) {
                     const band part{{block, std::min<index>(block + together, blocks)},
                                     {row, std::min<index>(row + rows, out.height)},
                                     {column, std::min<index>(column + columns, out.width)}};
-                    add_band(kernel, input, gradient, part, sums, scratch);
+                    add_band(input, gradient, part, sums, scratch);
                 }
     }
 
@@ -94,11 +96,6 @@ class weight_gradient {
 
     [[nodiscard]] bool is_outer() const { return shape_.method == detail::reduction::outer; }
 
-    /// The size of the pieces when `count` is cut evenly into as few as are at most `limit`.
-    static index even_piece(index count, index limit) {
-        return detail::divide_up(count, detail::divide_up(count, limit));
-    }
-
     /// [pixel][channel][sample] -> [output tile][pixel][sample][channel of the tile]
     void transpose(const patch::walk& from, const band& part, index tile_pitch, float* to) const {
         const int width = shape_.output_tile;
@@ -123,8 +120,7 @@ class weight_gradient {
         }
     }
 
-    void add_band(reduction_function kernel, const float* input, const float* gradient, const band& part, float* sums,
-                  float* scratch) const {
+    void add_band(const float* input, const float* gradient, const band& part, float* sums, float* scratch) const {
         const shape in = conv_.in;
         const shape out = conv_.out;
         const detail::window_axis down = conv_.window.rows;
@@ -166,7 +162,7 @@ class weight_gradient {
                 box.columns = static_cast<int>(columns.size());
                 box.sums =
                     sums + (((index{tap_row} * across.kernel) + tap_column) * shape_.group_inputs() * shape_.pitch());
-                kernel(box);
+                kernel_(box);
             }
         }
     }
@@ -177,6 +173,7 @@ class weight_gradient {
 
     detail::convolution conv_;
     detail::reduction_shape shape_;
+    reduction_function kernel_;
     index band_pixels_ = 0;
 };
 

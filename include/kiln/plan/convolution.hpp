@@ -2,19 +2,11 @@
 
 #include <algorithm>
 
-#include <kiln/net/node.hpp>
+#include <kiln/net/graph.hpp>
+#include <kiln/plan/target.hpp>
 
 /// The geometry of convolution kernels, and the register tiles chosen from it.
 namespace kiln::detail {
-
-/// What the plan knows of a processor.
-struct target {
-    int lanes = 1;  // floats in a vector
-    int registers = 16;
-
-    /// What is left when a tile's operands have theirs.
-    [[nodiscard]] constexpr int accumulators() const { return registers * 3 / 4; }
-};
 
 /// Each output gathers its inputs through a window. In the direct form, the window slides over the input. In the
 /// transposed form it slides over the output: that is `conv_transpose`, and the input gradient of `conv`.
@@ -24,6 +16,7 @@ struct convolution {
     detail::window window;
     int groups = 1;
     bool transposed = false;
+    bool has_tight_input = false;  // its input's channels are not padded to whole vectors
 
     /// What carries a gradient back through this one. It has the same weights.
     [[nodiscard]] constexpr convolution reversed() const { return {out, in, window, groups, !transposed}; }
@@ -57,82 +50,92 @@ constexpr int best_tile(int count, int limit, int other) {
     return best;
 }
 
-/// Output pixels in a register tile.
-inline constexpr int tile_pixels = 3;
-
 /// What a gathering kernel is generated from. It leaves out the map's size, so that more layers share a kernel.
+/// A register tile is `tile` of a pixel's output vectors, for up to `tile_pixels()` pixels.
 struct gather_shape {
+    target cpu;
     int inputs = 0;  // channels
     int outputs = 0;
     int groups = 1;
     int kernel_height = 1;
     int kernel_width = 1;
     int column_spacing = 1;
-    int tile = 1;  // output channels in a register tile
+    index input_pitch = 0;  // floats between pixels
+    int tile = 1;
+    int depth = 1;  // input channels that a tile reads at each tap
 
-    /// One input channel for each output channel. Such a tile spans groups.
+    /// One input channel for each output channel: each vector of a tile reads its own input.
     [[nodiscard]] constexpr bool is_depthwise() const { return groups > 1 && inputs == groups && outputs == groups; }
     [[nodiscard]] constexpr int group_inputs() const { return inputs / groups; }
-    /// Channels that are tiled together, and how many such runs there are.
-    [[nodiscard]] constexpr int run_outputs() const { return is_depthwise() ? outputs : outputs / groups; }
-    [[nodiscard]] constexpr int runs() const { return outputs / run_outputs(); }
-    [[nodiscard]] constexpr int run_tiles() const { return divide_up(run_outputs(), tile); }
+    [[nodiscard]] constexpr int group_outputs() const { return outputs / groups; }
+
+    /// Vectors are tiled in runs. With samples in the lanes a run is a group. With channels there, a tile may span
+    /// groups: it reads the inputs of them all, and the weights between different groups are zero.
+    [[nodiscard]] constexpr int runs() const { return cpu.has_sample_lanes() && !is_depthwise() ? groups : 1; }
+    [[nodiscard]] constexpr int run_vectors() const { return cpu.pixel_vectors(outputs) / runs(); }
+    [[nodiscard]] constexpr int run_tiles() const { return divide_up(run_vectors(), tile); }
     [[nodiscard]] constexpr int tiles() const { return runs() * run_tiles(); }
-    /// Packed weights are [tile][tap][input channel of the group][output channel of the tile].
+    [[nodiscard]] constexpr int first_vector(int number) const {
+        return runs() == 1 ? number * tile : (number / run_tiles() * run_vectors()) + (number % run_tiles() * tile);
+    }
+    /// Fewer than `tile` at a ragged end of a run.
+    [[nodiscard]] constexpr int vectors_in(int number) const {
+        return std::min(tile, run_vectors() - (number % run_tiles() * tile));
+    }
+    [[nodiscard]] constexpr int first_input(int number) const {
+        if (groups == 1) return 0;
+        return std::min(first_vector(number) * cpu.vector_channels() / group_outputs() * group_inputs(),
+                        inputs - depth);
+    }
+
+    /// Packed weights are [tile][tap][input channel][output channel of the tile].
+    [[nodiscard]] constexpr int tile_channels() const { return tile * cpu.vector_channels(); }
     [[nodiscard]] constexpr index tile_weights() const {
-        return index{kernel_height} * kernel_width * group_inputs() * tile;
+        return index{kernel_height} * kernel_width * depth * tile_channels();
     }
     [[nodiscard]] constexpr index packed_weights() const { return tile_weights() * tiles(); }
+
+    /// Each pixel also takes a register for its address, hence the limit of 8.
+    [[nodiscard]] constexpr int tile_pixels() const {
+        return cpu.has_sample_lanes() ? 3 : std::min(cpu.accumulators() / tile, 8);
+    }
+    /// Where few pixels are left, this many tiles run side by side to fill the registers.
+    [[nodiscard]] constexpr int tiles_together(int pixels) const {
+        int together = 1;
+        const int room = std::min(cpu.accumulators() / pixels, 8);
+        while (!cpu.has_sample_lanes() && groups == 1 && run_vectors() % (2 * together * tile) == 0 &&
+               2 * together * tile <= room)
+            together *= 2;
+        return together;
+    }
+    /// The tiles whose weights stay in the L2 cache while pixels pass.
+    [[nodiscard]] constexpr index panel() const {
+        constexpr index cache_floats = index{24} * 1024;
+        return std::max<index>(1, cache_floats / (tile_weights() * tiles_together(1))) * tiles_together(1);
+    }
 };
 
 constexpr gather_shape plan_gather(const convolution& conv, const target& cpu) {
-    gather_shape made{
-        conv.in.channels,        conv.out.channels,          conv.groups,
-        conv.window.rows.kernel, conv.window.columns.kernel, tap_spacing(conv.window.columns, conv.transposed)};
-    made.tile = best_tile(made.run_outputs(), cpu.accumulators() / tile_pixels, tile_pixels);
-    return made;
-}
-
-/// How a weight gradient sums over samples, which lie in the lanes.
-enum class reduction : std::uint8_t {
-    dot,        // lane by lane, and across the lanes at the end: for few output channels
-    outer,      // the output's gradient is transposed, so that its channels lie in the lanes
-    depthwise,  // as `dot`, each channel with itself
-};
-
-/// What a weight-gradient kernel is generated from.
-struct reduction_shape {
-    int inputs = 0;  // channels
-    int outputs = 0;
-    int groups = 1;
-    int column_stride = 1;
-    reduction method{};
-    int input_tile = 1;  // channels
-    int output_tile = 1;
-
-    [[nodiscard]] constexpr int group_inputs() const { return inputs / groups; }
-    [[nodiscard]] constexpr int group_outputs() const { return outputs / groups; }
-    /// Sums are [tap][input channel of the group][group][output channel of the group, padded to this].
-    [[nodiscard]] constexpr int group_pitch() const {
-        return method == reduction::outer ? round_up(group_outputs(), output_tile) : group_outputs();
-    }
-    [[nodiscard]] constexpr index pitch() const { return index{group_pitch()} * groups; }
-};
-
-/// `conv` is in the direct form.
-constexpr reduction_shape plan_reduction(const convolution& conv, const target& cpu) {
-    reduction_shape made{conv.in.channels, conv.out.channels, conv.groups, conv.window.columns.stride};
-    if (made.groups > 1 && made.group_inputs() == 1 && made.group_outputs() == 1) {
-        made.method = reduction::depthwise;
-        made.output_tile = best_tile(made.outputs, 8, 1);
-    } else if (made.group_outputs() > cpu.lanes && cpu.lanes >= 4) {
-        made.method = reduction::outer;
-        made.output_tile = 2 * cpu.lanes;
-        made.input_tile = best_tile(made.group_inputs(), cpu.accumulators() / 2, 2);
+    gather_shape made{cpu,
+                      conv.in.channels,
+                      conv.out.channels,
+                      conv.groups,
+                      conv.window.rows.kernel,
+                      conv.window.columns.kernel,
+                      tap_spacing(conv.window.columns, conv.transposed),
+                      conv.has_tight_input ? conv.in.channels : cpu.pixel_floats(conv.in.channels)};
+    made.depth = made.group_inputs();
+    const int vectors = made.run_vectors();
+    if (cpu.has_sample_lanes()) {
+        made.tile = best_tile(vectors, cpu.accumulators() / made.tile_pixels(), made.tile_pixels());
+    } else if (made.groups > 1 && !made.is_depthwise()) {
+        made.tile = made.group_outputs() % (2 * cpu.lanes) == 0 ? 2 : 1;
+        const int width = made.tile_channels();
+        const bool is_aligned = made.group_outputs() % width == 0 || width % made.group_outputs() == 0;
+        made.depth *= std::min(divide_up(width, made.group_outputs()) + (is_aligned ? 0 : 1), made.groups);
     } else {
-        made.method = reduction::dot;
-        made.input_tile = best_tile(made.group_inputs(), 3, std::min(made.group_outputs(), 4));
-        made.output_tile = best_tile(made.group_outputs(), cpu.accumulators() / made.input_tile, made.input_tile);
+        const int usual = cpu.accumulators() / 6;
+        made.tile = vectors % usual != 0 && vectors % 3 == 0 ? 3 : std::min(vectors, usual);
     }
     return made;
 }

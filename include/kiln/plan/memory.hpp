@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <kiln/plan/pass.hpp>
+#include <kiln/plan/target.hpp>
 
 /// Where each buffer lives. Buffers whose lifetimes do not overlap share memory.
 namespace kiln::detail {
@@ -13,13 +14,13 @@ namespace kiln::detail {
 struct segment {
     int first = 0;  // passes [first, last); the first may be the meeting
     int last = 0;
-    index scratch = 0;  // floats per sample
-    index touched = 0;  // floats per sample, kept buffers included
+    index scratch = 0;  // floats per block
+    index touched = 0;  // floats per block, kept buffers included
     index weights = 0;  // floats of weights that each chunk reads or adds to
 };
 
 struct placement {
-    index size = 0;    // floats per sample
+    index size = 0;    // floats per block
     index offset = 0;  // likewise
     int first_pass = -1;
     int last_pass = -1;
@@ -39,7 +40,7 @@ struct placement {
 struct memory_plan {
     std::vector<segment> segments;
     std::vector<placement> buffers;
-    index kept = 0;  // floats per sample
+    index kept = 0;  // floats per block
 };
 
 template <class Visitor>
@@ -73,7 +74,7 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
     }
 }
 
-[[gnu::cold]] constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan) {
+[[gnu::cold]] constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan, const target& cpu) {
     memory_plan memory;
     memory.buffers.resize(static_cast<std::size_t>(plan.buffer_count));
     for (int p = 0; p < plan.pass_count; ++p) {
@@ -86,7 +87,7 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
         for_each_buffer(each, [&](int id) {
             placement& buffer = memory.buffers[static_cast<std::size_t>(id)];
             if (buffer.first_pass < 0)
-                buffer = {.size = plan.buffers[id].size(), .first_pass = p, .first_segment = number};
+                buffer = {.size = cpu.block_floats(plan.buffers[id]), .first_pass = p, .first_segment = number};
             if (buffer.last_pass < open.first) open.touched += buffer.size;
             buffer.last_pass = p;
             buffer.last_segment = number;
@@ -103,11 +104,10 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
 
 /// How many blocks of samples make a chunk: as many as stay in a core's L2 cache, or more where reading the weights
 /// again for each chunk would cost more than missing it.
-constexpr int chunk_blocks(const segment& passes, int lanes) {
-    constexpr index cache_floats = 96 * 1024;
+constexpr int chunk_blocks(const segment& passes) {
+    constexpr index cache_floats = index{96} * 1024;
     constexpr index most = 12;
-    return static_cast<int>(
-        std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched * lanes + 1), 1, most));
+    return static_cast<int>(std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched + 1), 1, most));
 }
 
 }  // namespace kiln::detail

@@ -120,7 +120,7 @@ inline std::string job_name(const char* mode, const std::string& network, worklo
 }
 
 template <class Net>
-timed_job inference_job(const std::string& name, workload load) {
+timed_job timed_inference(const std::string& name, workload load) {
     const auto prepare = [=]() -> timed_call {
         return [predict = predictor{model<Net>{seed{1}}, {load.threads}},
                 images = made_up_images(Net::input_shape, load.batch),
@@ -135,7 +135,7 @@ timed_job inference_job(const std::string& name, workload load) {
 }
 
 template <class Net>
-timed_job training_job(const std::string& name, workload load) {
+timed_job timed_training(const std::string& name, workload load) {
     using loss = std::conditional_t<std::is_same_v<detail::loss_verdict<Net, cross_entropy>, detail::no_error>,
                                     cross_entropy, mean_squared_error>;
     const auto prepare = [=]() -> timed_call {
@@ -143,10 +143,10 @@ timed_job training_job(const std::string& name, workload load) {
         std::vector<typename loss::target> targets(
             static_cast<std::size_t>(load.batch * loss::targets_per_sample(Net::output_shape)));
         for (std::size_t i = 0; i < targets.size(); i += 2) targets[i] = 1;
-        return [net, step = trainer{*net, loss{}, adam{}, {load.threads}},
+        return [net, step = std::make_shared<trainer<Net, loss>>(*net, loss{}, adam{}, trainer_options{load.threads}),
                 images = made_up_images(Net::input_shape, load.batch), targets](std::span<double> seconds) mutable {
-            step.engine().time_passes(seconds);
-            step(images, targets, 1e-5);
+            step->engine().time_passes(seconds);
+            (*step)(images, targets, 1e-5);
         };
     };
     return {job_name("train", name, load, detail::fuses<Net>), detail::graph_of<Net>, detail::training_plan<Net>.view(),
@@ -161,14 +161,14 @@ inline namespace KILN_ISA {
 /// For `unfused<Net>` the stages are those that fusion would make. Returns true, to initialise a variable with.
 template <network_type Net>
 bool benchmark_inference(const std::string& name, workload load) {
-    cpu::register_job(cpu::inference_job<Net>(name, load), detail::stages_of<detail::fused<Net>>);
+    cpu::register_job(cpu::timed_inference<Net>(name, load), detail::stages_of<detail::fused<Net>>);
     return true;
 }
 
 /// Likewise a training step with Adam, as train/NAME/...
 template <network_type Net>
 bool benchmark_training(const std::string& name, workload load) {
-    cpu::register_job(cpu::training_job<Net>(name, load), detail::stages_of<detail::fused<Net>>);
+    cpu::register_job(cpu::timed_training<Net>(name, load), detail::stages_of<detail::fused<Net>>);
     return true;
 }
 

@@ -1,119 +1,113 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include <kiln/core/executor.hpp>
-#include <kiln/run/worker.hpp>
+#include <kiln/run/packed_network.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
 
-/// The floats that an engine with one thread allocates.
-constexpr index inference_floats(const detail::graph_view& graph, const detail::plan_view& plan) {
-    const detail::segment passes = detail::plan_memory(graph, plan).segments[0];
-    index total = passes.scratch * detail::chunk_blocks(passes, lanes) * lanes;
-    for (const detail::node& layer : graph) {
-        if (layer.is_convolution())
-            total += plan_gather(convolution_of(layer), this_target).packed_weights() + norm_pitch(layer.out.channels);
-        if (layer.op == operation::batchnorm) total += gradient_mean_row * norm_pitch(layer.out.channels);
-    }
-    return total;
-}
-
-/// A `predictor` without its type.
+/// A `predictor` without its type. It decides which program runs, and how threads share the work. Copies share the
+/// packed weights, and have scratch of their own.
 class inference_engine {
   public:
-    [[gnu::cold]] inference_engine(const program& code, const detail::model_state& model, int threads)
-        : code_(code),
-          memory_(detail::plan_memory(code.graph, code.plan)),
-          chunk_blocks_(detail::chunk_blocks(memory_.segments[0], lanes)),
-          scaling_(code.graph.input.channels),
-          layers_(static_cast<std::size_t>(code.graph.size)),
-          tables_(layers_.size()) {
-        for (int thread = detail::resolve_threads(threads); thread > 0; --thread)
-            scratch_.emplace_back(memory_.segments[0].scratch * chunk_blocks_ * lanes);
-        scaling_.read(model);
-        for (int node = 0; node < code.graph.size; ++node)
-            if (code.graph[node].op == operation::batchnorm) read_batchnorm(model, node);
-        for (int p = 0; p < code.plan.pass_count; ++p)
-            if (code.plan.passes[p].loop == loop_kind::conv) pack(model, code.plan.passes[p]);
-    }
-
-    void predict(std::span<const float> images, std::span<float> outputs) {
-        const index count = count_images(images.size(), code_.graph.input);
-        const index wanted = count * code_.graph.output().size();
-        if (std::ssize(outputs) != wanted)
-            detail::fail("outputs holds {} floats, but {} images give {} ({} each)", outputs.size(), count, wanted,
-                         to_string(code_.graph.output()));
-        if (count == 0) return;
-        const auto parts =
-            static_cast<int>(std::min<index>(std::ssize(scratch_), detail::divide_up<index>(count, lanes)));
-        detail::run_phases(1, parts, [&](int /*phase*/, int part) {
-            const buffer_map buffers{memory_, scratch_[static_cast<std::size_t>(part)].data(), chunk_blocks_};
-            for_each_chunk(samples_of({part, parts}, count), chunk_blocks_, [&](const chunk& samples) {
-                for (int p = 0; p < code_.plan.pass_count; ++p) {
-                    const detail::pass_clock clock{part == 0 ? pass_seconds_ : std::span<double>{}, p};
-                    run_pass(p, buffers, samples, images.data(), outputs.data());
-                }
-            });
-        });
+    [[gnu::cold]] inference_engine(const inference_programs& code, const detail::model_state& model, int threads)
+        : by_image_(std::make_shared<packed_network>(code.by_image, model)),
+          by_batch_(code.by_batch.kernels == nullptr ? nullptr
+                                                     : std::make_shared<packed_network>(code.by_batch, model)),
+          image_work_(
+              model.graph().total(&detail::node::multiply_adds) +
+              (8 * detail::plan_memory(model.graph(), code.by_image.plan, code.by_image.cpu).segments[0].touched)),
+          scratch_(static_cast<std::size_t>(detail::resolve_threads(threads))) {
+        for (aligned_floats& each : scratch_)
+            each = aligned_floats(std::max(by_image_->needs().scratch(), by_batch_ ? by_batch_->needs().scratch() : 0));
     }
 
     /// From now on, adds the first thread's time in each pass to `seconds`.
     void time_passes(std::span<double> seconds) { pass_seconds_ = seconds; }
 
+    void predict(std::span<const float> images, std::span<float> outputs) {
+        const index count = count_samples(images, outputs);
+        const int parts = useful_threads(count * image_work_, work_for_a_thread);
+        if (parts == 1) return run_alone({0, count}, images.data(), outputs.data(), scratch_[0].data(), pass_seconds_);
+        // Threads take whole images while that keeps them all busy, and share each pass of the rest.
+        const int sharers = useful_threads(image_work_, work_for_a_thread * by_image_->code().plan.pass_count / 2);
+        const int chunk_size = by_image_->needs().chunk_blocks;
+        const index whole = sharers == 1 ? count : count - (count % (index{parts} * chunk_size));
+        if (whole > 0) {
+            const index unit = by_batch_ && whole >= index{parts} * lanes ? lanes : 1;
+            detail::run_phases(1, parts, [&](int /*phase*/, int part) {
+                run_alone(samples_of({part, parts}, whole, unit), images.data(), outputs.data(), scratch_of(part),
+                          seconds_of(part));
+            });
+        }
+        for_each_chunk({whole, count}, 1, chunk_size, [&](const chunk& samples) {
+            detail::run_phases(by_image_->code().plan.pass_count, sharers, [&](int pass, int part) {
+                by_image_->run_pass(pass, samples,
+                                    {images.data(),
+                                     outputs.data(),
+                                     scratch_of(0),
+                                     scratch_of(part) + by_image_->needs().maps,
+                                     {part, sharers},
+                                     seconds_of(part)});
+            });
+        });
+    }
+
+    /// On the calling thread.
+    void predict(std::span<const float> images, std::span<float> outputs, std::span<std::byte> scratch) const {
+        constexpr std::size_t line = detail::floats_per_line * sizeof(float);
+        const std::size_t bytes = static_cast<std::size_t>(scratch_[0].size()) * sizeof(float);
+        if (scratch.size() < bytes + line)
+            detail::fail("scratch holds {} bytes, but scratch_bytes is {}", scratch.size(), bytes + line);
+        void* start = scratch.data();
+        std::size_t room = scratch.size();
+        run_alone({0, count_samples(images, outputs)}, images.data(), outputs.data(),
+                  static_cast<float*>(std::align(line, bytes, start, room)), {});
+    }
+
   private:
-    float* table_of(int node) { return tables_[static_cast<std::size_t>(node)].data(); }
+    /// Multiply-adds that repay waking a thread, or twice what repays one meeting.
+    static constexpr index work_for_a_thread = 400'000;
 
-    [[gnu::cold]] void read_batchnorm(const detail::model_state& model, int node) {
-        const int channels = code_.graph[node].out.channels;
-        tables_[static_cast<std::size_t>(node)] = aligned_floats(gradient_mean_row * norm_pitch(channels));
-        for (int c = 0; c < channels; ++c)
-            set_norm(table_of(node), model, node, c, model.data(node, tensor_role::running_mean)[c],
-                     model.data(node, tensor_role::running_var)[c]);
+    float* scratch_of(int part) { return scratch_[static_cast<std::size_t>(part)].data(); }
+    [[nodiscard]] std::span<double> seconds_of(int part) const {
+        return part == 0 ? pass_seconds_ : std::span<double>{};
+    }
+    [[nodiscard]] int useful_threads(index work, index least_each) const {
+        return static_cast<int>(std::clamp<index>(work / least_each, 1, std::ssize(scratch_)));
     }
 
-    [[gnu::cold]] void pack(const detail::model_state& model, const detail::pass& each) {
-        const detail::node& layer = code_.graph[each.node];
-        const index pitch = norm_pitch(layer.out.channels);
-        const float* folded = each.folded_batchnorm < 0 ? nullptr : table_of(each.folded_batchnorm);
-        gather& packed = layers_[static_cast<std::size_t>(each.node)].forwards = gather(convolution_of(layer));
-        packed.pack(model.data(each.node, tensor_role::weight),
-                    folded == nullptr ? nullptr : folded + (scale_row * pitch), {});
-        tables_[static_cast<std::size_t>(each.node)] = aligned_floats(pitch);
-        for (int c = 0; c < layer.out.channels; ++c) {
-            const float bias = layer.bias ? model.data(each.node, tensor_role::bias)[c] : 0;
-            table_of(each.node)[c] = folded == nullptr
-                                         ? bias
-                                         : ((bias - folded[(mean_row * pitch) + c]) * folded[(scale_row * pitch) + c]) +
-                                               folded[(shift_row * pitch) + c];
-        }
+    [[nodiscard]] index count_samples(std::span<const float> images, std::span<float> outputs) const {
+        const detail::graph_view& graph = by_image_->code().graph;
+        const index count = count_images(images.size(), graph.input);
+        const index wanted = count * graph.output().size();
+        if (std::ssize(outputs) != wanted)
+            detail::fail("outputs holds {} floats, but {} images give {} ({} each)", outputs.size(), count, wanted,
+                         to_string(graph.output()));
+        return count;
     }
 
-    void run_pass(int number, const buffer_map& buffers, const chunk& samples, const float* images, float* outputs) {
-        const detail::pass& each = code_.plan.passes[number];
-        if (each.loop == loop_kind::load) {
-            load_chunk(scaling_, code_.graph.input, images, samples, buffers[each.target]);
-        } else if (each.loop == loop_kind::unload) {
-            const shape size = code_.graph.output();
-            for (index block = 0; block < samples.blocks; ++block)
-                for (int lane = 0; lane < samples.live_lanes; ++lane)
-                    read_lane(buffers[each.source] + (block * lanes * size.size()), lane, size,
-                              outputs + ((samples.first_sample + (block * lanes) + lane) * size.size()));
-        } else {
-            run_kernel(code_, number, layers_[static_cast<std::size_t>(each.node)], buffers, samples,
-                       [&](const detail::step& part) { return step_data{.table = table_of(part.node)}; });
-        }
+    /// A block is worth running when three quarters of its lanes are used.
+    void run_alone(detail::range samples, const float* images, float* outputs, float* scratch,
+                   std::span<double> seconds) const {
+        const detail::flush_denormals flush;
+        const index batched = by_batch_ ? std::min(samples.size(), (samples.size() + (lanes / 4)) / lanes * lanes) : 0;
+        if (batched > 0)
+            by_batch_->run({samples.first, samples.first + batched},
+                           {images, outputs, scratch, scratch + by_batch_->needs().maps, {}, seconds});
+        by_image_->run({samples.first + batched, samples.last},
+                       {images, outputs, scratch, scratch + by_image_->needs().maps, {}, seconds});
     }
 
-    program code_;
-    detail::memory_plan memory_;
-    int chunk_blocks_;
+    std::shared_ptr<const packed_network> by_image_;
+    std::shared_ptr<const packed_network> by_batch_;  // or null
+    index image_work_;                                // in multiply-adds, counting 8 for each value stored
+    std::vector<aligned_floats> scratch_;             // [thread]
     std::span<double> pass_seconds_;
-    input_scaling scaling_;
-    std::vector<shared_layer> layers_;     // [node]
-    std::vector<aligned_floats> tables_;   // [node]: a convolution's bias, or a batchnorm's table
-    std::vector<aligned_floats> scratch_;  // [thread]
 };
 
 }  // namespace kiln::cpu::inline KILN_ISA

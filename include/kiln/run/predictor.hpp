@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <span>
 
 #include <kiln/run/inference_engine.hpp>
@@ -11,15 +13,38 @@ struct predictor_options {
     int threads = 0;  // 0: all cores
 };
 
+namespace cpu::inline KILN_ISA {
+
+/// Of both programs together.
+template <class Net>
+constexpr inference_memory memory_of() {
+    inference_memory both;
+    if constexpr (detail::is_valid<Net>) {
+        both = measure_memory(outline<Net, layout::channel_lanes, false>);
+        if constexpr (wants_batch_program(detail::graph_of<Net>)) {
+            const inference_memory by_batch = measure_memory(outline<Net, layout::sample_lanes, false>);
+            both.weights += by_batch.weights;
+            both.maps = std::max(both.maps, by_batch.scratch() - both.workspace);
+        }
+    }
+    return both;
+}
+
+}  // namespace cpu::inline KILN_ISA
+
 inline namespace KILN_ISA {
 
-/// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 1 KB a layer.
+/// The scratch that one thread needs to predict, with room to align it.
 template <network_type Net>
-inline constexpr std::int64_t inference_bytes =
-    cpu::inference_floats(detail::graph_of<Net>, detail::inference_plan<Net>.view()) * sizeof(float);
+inline constexpr std::size_t scratch_bytes =
+    (cpu::memory_of<Net>().scratch() + detail::floats_per_line) * sizeof(float);
 
-/// Runs a model. It packs its own copy of the weights when it is made, so later changes to the model do not reach it.
-/// One call at a time: give each thread of yours a copy.
+/// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 2 KB a layer.
+template <network_type Net>
+inline constexpr std::int64_t inference_bytes = (cpu::memory_of<Net>().weights * sizeof(float)) + scratch_bytes<Net>;
+
+/// Runs a model. It packs its own copy of the weights when it is made, so later changes to the model do not reach it;
+/// after that it allocates nothing. Copies share the packed weights.
 template <network_type Net>
 class predictor {
   public:
@@ -27,7 +52,14 @@ class predictor {
         : engine_(cpu::inference_program<Net>(), net.state(), options.threads) {}
 
     /// Any number of images, [image][channel][row][column] and not normalised -> their outputs, in the same order.
+    /// One call at a time.
     void operator()(std::span<const float> images, std::span<float> outputs) { engine_.predict(images, outputs); }
+
+    /// The same on the calling thread alone, in `scratch_bytes<Net>` of the caller's. Any number of threads may call
+    /// this at once, each with its own scratch.
+    void operator()(std::span<const float> images, std::span<float> outputs, std::span<std::byte> scratch) const {
+        engine_.predict(images, outputs, scratch);
+    }
 
     /// For kiln's own use.
     [[nodiscard]] cpu::inference_engine& engine() { return engine_; }

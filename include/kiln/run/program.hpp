@@ -1,12 +1,14 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <utility>
 
-#include <kiln/cpu/gather_kernel.hpp>
+#include <kiln/cpu/gather.hpp>
 #include <kiln/cpu/layers.hpp>
 #include <kiln/cpu/map.hpp>
-#include <kiln/cpu/reduction_kernel.hpp>
+#include <kiln/cpu/winograd.hpp>
+#include <kiln/cpu/winograd_gradient.hpp>
 #include <kiln/net/formulas.hpp>
 #include <kiln/plan/plans.hpp>
 
@@ -14,10 +16,13 @@
 /// Everything that runs a program is free of templates.
 namespace kiln::cpu::inline KILN_ISA {
 
+using detail::layout;
+using detail::loop_kind;
+
 /// The one that the pass's loop uses is set.
 struct pass_kernel {
-    gather_function gather = nullptr;
-    reduction_function reduce = nullptr;
+    std::unique_ptr<convolver> (*make_convolver)(const detail::convolution_plan&) = nullptr;
+    std::unique_ptr<weight_gradient> (*make_weight_gradient)(const detail::convolution_plan&) = nullptr;
     map_function map = nullptr;
     layer_function layer = nullptr;
 };
@@ -25,8 +30,34 @@ struct pass_kernel {
 struct program {
     detail::graph_view graph;
     detail::plan_view plan;
-    const pass_kernel* kernels = nullptr;  // [pass]
+    detail::target cpu;
+    bool trains = false;
+    const pass_kernel* kernels = nullptr;  // [pass]; null if there is no such program
+
+    [[nodiscard]] constexpr detail::convolution_plan convolution_at(int pass) const {
+        return plan_convolution(graph, plan.passes[pass], cpu, trains);
+    }
 };
+
+template <detail::gather_shape Shape, int WinogradSize, class Epilogue>
+[[gnu::cold]] std::unique_ptr<convolver> make_convolver(const detail::convolution_plan& plan) {
+    if constexpr (WinogradSize == 0) {
+        return std::make_unique<gather>(plan.conv, plan.cpu, gather_function{gather_kernel<Shape, Epilogue>});
+    } else {
+        return std::make_unique<winograd<WinogradSize>>(
+            plan, gather_function{gather_kernel<Shape, epilogue<step<step_kind::store>>>},
+            finish_function{finish_tile<WinogradSize, Shape.outputs, Shape.cpu.layout, Epilogue>});
+    }
+}
+
+template <detail::reduction_shape Shape, int WinogradSize>
+[[gnu::cold]] std::unique_ptr<weight_gradient> make_weight_gradient(const detail::convolution_plan& plan) {
+    if constexpr (WinogradSize == 0) {
+        return std::make_unique<weight_gradient>(plan.conv, reduction_function{reduction_kernel<Shape>});
+    } else {
+        return std::make_unique<winograd_gradient<WinogradSize>>(plan, reduction_function{reduction_kernel<Shape>});
+    }
+}
 
 template <class Description, step_kind Kind, int Formula>
 struct step_for {
@@ -41,56 +72,90 @@ constexpr int formula_of(const detail::graph_view& graph, const detail::step& ea
     return each.kind == step_kind::activate ? graph[each.node].formula : 0;
 }
 
-template <class Net, const auto& Plan, int Pass, int... Step>
-consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) {
-    using detail::loop_kind;
-    constexpr const detail::pass& each = Plan.passes.items[Pass];
-    constexpr const detail::graph_view& graph = detail::graph_of<Net>;
-    constexpr const detail::node& layer = graph[std::max(each.node, 0)];
-    using steps = epilogue<typename step_for<detail::description_for<Net>, each.steps[Step].kind,
-                                             formula_of(graph, each.steps[Step])>::type...>;
+/// A program without its kernels.
+template <class Net, layout Layout, bool Trains>
+inline constexpr program outline = [] {
+    if constexpr (Trains) {
+        return program{detail::graph_of<Net>, detail::training_plan<Net>.view(), target_for(Layout), true};
+    } else {
+        return program{detail::graph_of<Net>, detail::inference_plan<Net>.view(), target_for(Layout), false};
+    }
+}();
 
-    if constexpr (each.loop == loop_kind::conv) {
-        return {.gather = gather_kernel<plan_gather(convolution_of(layer), this_target), steps>};
-    } else if constexpr (each.loop == loop_kind::input_gradient) {
-        return {.gather = gather_kernel<plan_gather(convolution_of(layer).reversed(), this_target), steps>};
-    } else if constexpr (each.loop == loop_kind::weight_gradient) {
-        return {.reduce = reduction_kernel<plan_reduction(convolution_of(layer).direct(), this_target)>};
+template <class Description, const program& Code, int Pass, int... Step>
+consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) {
+    constexpr const detail::pass& each = Code.plan.passes[Pass];
+    constexpr const detail::node& layer = Code.graph[std::max(each.node, 0)];
+    using steps = epilogue<
+        typename step_for<Description, each.steps[Step].kind, formula_of(Code.graph, each.steps[Step])>::type...>;
+
+    if constexpr (each.multiplies()) {
+        constexpr detail::convolution_plan plan = Code.convolution_at(Pass);
+        if constexpr (each.loop == loop_kind::weight_gradient) {
+            return {.make_weight_gradient =
+                        make_weight_gradient<plan_reduction(plan.products(), Code.cpu), plan.winograd.size>};
+        } else {
+            return {.make_convolver =
+                        make_convolver<plan_gather(plan.products(), Code.cpu), plan.winograd.size, steps>};
+        }
     } else if constexpr (each.loop == loop_kind::map || each.loop == loop_kind::map_gradient) {
-        return {.map = map_kernel < layer.out.channels, each.loop == loop_kind::map_gradient, steps > };
+        return {
+            .map = map_kernel < layer.out.channels, Code.cpu.layout, each.loop == loop_kind::map_gradient, steps > };
     } else if constexpr (each.loop == loop_kind::layer || each.loop == loop_kind::layer_gradient) {
-        return {.layer = layer_kernel < layer.op, each.loop == loop_kind::layer_gradient > };
+        constexpr layer_shape geometry{layer.op, layer.window, Code.cpu.layout,
+                                       Code.cpu.pixel_floats(layer.in.channels)};
+        return {.layer = layer_kernel < geometry, each.loop == loop_kind::layer_gradient > };
     } else {
         return {};
     }
 }
 
-template <class Net, const auto& Plan, int... Pass>
+template <class Description, const program& Code, int... Pass>
 consteval std::array<pass_kernel, sizeof...(Pass)> kernels_for(std::integer_sequence<int, Pass...> /*passes*/) {
-    return {kernel_for<Net, Plan, Pass>(std::make_integer_sequence<int, Plan.passes[Pass].steps.size>{})...};
+    return {
+        kernel_for<Description, Code, Pass>(std::make_integer_sequence<int, Code.plan.passes[Pass].steps.size>{})...};
 }
 
-template <class Net, const auto& Plan>
-inline constexpr auto kernels_of = kernels_for<Net, Plan>(std::make_integer_sequence<int, Plan.passes.size>{});
+template <class Description, const program& Code>
+inline constexpr auto kernels_of =
+    kernels_for<Description, Code>(std::make_integer_sequence<int, Code.plan.pass_count>{});
 
 /// A broken network has no program; its compile error is raised elsewhere.
-template <class Net>
-program inference_program() {
+template <class Net, layout Layout, bool Trains>
+program compile() {
+    program code;
     if constexpr (detail::is_valid<Net>) {
-        return {detail::graph_of<Net>, detail::inference_plan<Net>.view(),
-                kernels_of<Net, detail::inference_plan<Net>>.data()};
-    } else {
-        return {};
+        code = outline<Net, Layout, Trains>;
+        code.kernels = kernels_of<detail::description_for<Net>, outline<Net, Layout, Trains>>.data();
     }
+    return code;
 }
 
 template <class Net>
 program training_program() {
-    if constexpr (detail::is_valid<Net>) {
-        return {detail::graph_of<Net>, detail::training_plan<Net>.view(),
-                kernels_of<Net, detail::training_plan<Net>>.data()};
+    return compile<Net, layout::sample_lanes, true>();
+}
+
+/// Channels in the lanes suit one image, and any number of large ones. Samples there are faster for batches of small
+/// images, whose narrow layers and tiny maps would leave lanes and tiles empty; only small networks get that program,
+/// since it takes a second copy of the weights.
+struct inference_programs {
+    program by_image;
+    program by_batch;
+};
+
+constexpr bool wants_batch_program(const detail::graph_view& graph) {
+    index largest = graph.input.size();
+    for (const detail::node& layer : graph) largest = std::max(largest, layer.out.size());
+    return lanes > 1 && graph.total(&detail::node::parameter_count) <= 200'000 && largest <= 20'000;
+}
+
+template <class Net>
+inference_programs inference_program() {
+    if constexpr (wants_batch_program(detail::graph_of<Net>)) {
+        return {compile<Net, layout::channel_lanes, false>(), compile<Net, layout::sample_lanes, false>()};
     } else {
-        return {};
+        return {compile<Net, layout::channel_lanes, false>(), {}};
     }
 }
 

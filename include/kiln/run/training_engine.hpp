@@ -30,22 +30,18 @@ class training_engine {
         : code_(code),
           model_(&model),
           threads_(detail::resolve_threads(threads)),
-          memory_(detail::plan_memory(code.graph, code.plan)),
-          scaling_(code.graph.input.channels),
-          layers_(static_cast<std::size_t>(code.graph.size)),
+          memory_(detail::plan_memory(code.graph, code.plan, code.cpu)),
+          input_(code),
+          shared_(static_cast<std::size_t>(code.plan.pass_count)),
           gradient_(model.size()),
           state_(model.size() * optimiser_states) {
-        for (const detail::pass& each : passes()) {
-            if (each.node < 0) continue;
-            const detail::convolution conv = convolution_of(code.graph[each.node]);
-            if (each.loop == loop_kind::conv) shared(each.node).forwards = gather(conv);
-            if (each.loop == loop_kind::input_gradient) shared(each.node).backwards = gather(conv.reversed());
-            if (each.loop == loop_kind::weight_gradient) shared(each.node).reduction = weight_gradient(conv.direct());
+        for (int p = 0; p < code.plan.pass_count; ++p) {
+            const pass_kernel& kernel = code.kernels[p];
+            if (kernel.make_convolver != nullptr) shared(p).convolution = kernel.make_convolver(code.convolution_at(p));
+            if (kernel.make_weight_gradient != nullptr)
+                shared(p).reduction = kernel.make_weight_gradient(code.convolution_at(p));
         }
     }
-
-    training_engine(training_engine&&) = default;
-    training_engine& operator=(training_engine&&) = default;
 
     [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
     [[nodiscard]] std::span<const float> gradient(detail::tensor_id id) const {
@@ -60,7 +56,7 @@ class training_engine {
         prepare(batch);
         const detail::random_key dropout =
             detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
-        const training_step step{code_, memory_, *model_, layers_, scaling_, images, batch, loss, dropout};
+        const training_step step{code_, memory_, *model_, shared_, input_, images, batch, loss, dropout};
         const auto segments = static_cast<int>(memory_.segments.size());
         std::atomic<bool> is_finite = true;
         detail::run_phases(segments + 3, parts_, [&](int phase, int part) {
@@ -87,10 +83,7 @@ class training_engine {
         double variance;  // biased
     };
 
-    [[nodiscard]] std::span<const detail::pass> passes() const {
-        return {code_.plan.passes, static_cast<std::size_t>(code_.plan.pass_count)};
-    }
-    shared_layer& shared(int node) { return layers_[static_cast<std::size_t>(node)]; }
+    shared_pass& shared(int pass) { return shared_[static_cast<std::size_t>(pass)]; }
     training_worker& worker(int part) { return workers_[static_cast<std::size_t>(part)]; }
     [[nodiscard]] std::span<const training_worker> active() const {
         return {workers_.data(), static_cast<std::size_t>(parts_)};
@@ -101,8 +94,9 @@ class training_engine {
     }
 
     [[gnu::cold]] void add_worker() {
-        const training_worker& added = workers_.emplace_back(code_.graph, layers_);
-        for (int node = 0; node < code_.graph.size; ++node) shared(node).sums.push_back(added[node].weights.data());
+        const training_worker& added = workers_.emplace_back(code_, shared_);
+        for (int p = 0; p < code_.plan.pass_count; ++p)
+            if (shared(p).reduction) shared(p).sums.push_back(added[code_.plan.passes[p].node].weights.data());
     }
 
     void prepare(index batch) {
@@ -116,17 +110,16 @@ class training_engine {
         parts_ = static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, lanes)));
         while (std::ssize(workers_) < parts_) add_worker();
         for (int part = 0; part < parts_; ++part) worker(part).assign(samples_of({part, parts_}, batch), memory_);
-        scaling_.read(*model_);
+        input_.read_normalisation(*model_);
     }
 
     /// Every step packs anew, so the model may be changed between steps.
     void pack(int part) {
         worker(part).reset();
-        for (const detail::pass& each : passes()) {
-            if (each.loop != loop_kind::conv && each.loop != loop_kind::input_gradient) continue;
-            gather& packed = each.loop == loop_kind::conv ? shared(each.node).forwards : shared(each.node).backwards;
-            packed.pack(model_->data(each.node, tensor_role::weight), nullptr, {part, parts_});
-        }
+        for (int p = 0; p < code_.plan.pass_count; ++p)
+            if (shared(p).convolution)
+                shared(p).convolution->pack(model_->data(code_.plan.passes[p].node, tensor_role::weight), nullptr,
+                                            {part, parts_}, worker(part).workspace());
     }
 
     [[nodiscard]] channel_sums::total total_of(channel_sums training_worker::layer_sums::* sums, int node,
@@ -173,11 +166,13 @@ class training_engine {
         const auto put = [&](int node, tensor_role role, int channel, double value) {
             is_finite &= detail::is_finite(gradient_of(node, role)[channel] = static_cast<float>(value));
         };
+        for (int p = 0; p < code_.plan.pass_count; ++p)
+            if (shared(p).reduction)
+                is_finite &= shared(p).reduction->collect(std::span(shared(p).sums).first(active().size()), share,
+                                                          gradient_of(code_.plan.passes[p].node, tensor_role::weight));
         for (int node = 0; node < code_.graph.size; ++node) {
             const detail::node& layer = code_.graph[node];
-            if (layer.is_convolution())
-                is_finite &= shared(node).reduction.collect(std::span(shared(node).sums).first(active().size()), share,
-                                                            gradient_of(node, tensor_role::weight));
+
             const detail::range channels = share.of(layer.bias ? layer.out.channels : 0);
             for (auto c = static_cast<int>(channels.first); c < channels.last; ++c) {
                 const auto [sum, products] = total_of(&training_worker::layer_sums::gradients, node, c);
@@ -238,8 +233,8 @@ class training_engine {
     detail::model_state* model_;
     int threads_;
     detail::memory_plan memory_;
-    input_scaling scaling_;
-    std::vector<shared_layer> layers_;  // [node]
+    input_loader input_;
+    std::vector<shared_pass> shared_;  // [pass]
     std::vector<training_worker> workers_;
     aligned_floats gradient_;
     aligned_floats state_;  // [state][as the model]

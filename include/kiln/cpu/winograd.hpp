@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+
+#include <kiln/core/aligned_floats.hpp>
+#include <kiln/cpu/convolver.hpp>
+#include <kiln/cpu/gather_kernel.hpp>
+#include <kiln/cpu/weight_packer.hpp>
+#include <kiln/cpu/winograd_transform.hpp>
+#include <kiln/plan/methods.hpp>
+
+namespace kiln::cpu::inline KILN_ISA {
+
+/// A 3x3 convolution of stride 1 by Winograd's F(Size, 3), a batch of tiles at a time:
+///
+///     input -> [point][tile][input channel] -> products -> [point][tile][output channel] -> steps
+template <int Size>
+class winograd final : public convolver {
+  public:
+    /// `multiply` is the kernel of the plan's products, with a store as its only step.
+    [[gnu::cold]] winograd(const detail::convolution_plan& plan, gather_function multiply, finish_function finish)
+        : conv_(plan.conv),
+          plan_(plan.winograd),
+          shape_(detail::plan_gather(plan_.products, plan.cpu)),
+          multiply_(multiply),
+          finish_(finish),
+          packer_(conv_, plan.cpu),
+          weights_(plan.packed_weights()),
+          blank_(shape_.input_pitch) {}
+
+    void pack(const float* weights, const float* factors, detail::share share, float* scratch) override {
+        const index length = shape_.tile_weights();
+        const index plane = shape_.packed_weights();
+        const detail::range tiles = share.of(shape_.tiles());
+        for (index number = tiles.first; number < tiles.last; ++number) {
+            if (number == tiles.first || number == tiles.last - 1)
+                std::fill_n(scratch, 9 * length, 0.0F);  // the last may be ragged
+            packer_.pack(weights, factors, static_cast<int>(number), scratch);
+            float* to = weights_.data() + (number * length);
+            transform<matrices::weights>(
+                {0, detail::divide_up<index>(length, lanes)},
+                [=](int row, int column, index v)
+                    KILN_INLINE_LAMBDA { return load(scratch + (((row * 3) + column) * length) + (v * lanes)); },
+                [=](int row, index v, const auto& values) KILN_INLINE_LAMBDA {
+                    KILN_UNROLL
+                    for (int column = 0; column < Size + 2; ++column)
+                        store_first(values[column], length - (v * lanes),
+                                    to + (((row * (Size + 2)) + column) * plane) + (v * lanes));
+                });
+        }
+    }
+
+    void run(const convolution_job& job) const override {
+        const tile_grid<Size> grid{conv_.out};
+        const work_split split{shape_, weights_.size(), 2 * conv_.in.size() * job.blocks * std::max(job.share.parts, 2),
+                               job.share};
+        const detail::range tiles = split.pixels.of(grid.count(job.blocks));
+        const index output_pitch = shape_.cpu.pixel_floats(shape_.outputs);
+        // The transposed form is the direct one with flipped taps, which is how they are packed.
+        const index pad_top = conv_.transposed ? 2 - conv_.window.rows.pad : conv_.window.rows.pad;
+        const index pad_left = conv_.transposed ? 2 - conv_.window.columns.pad : conv_.window.columns.pad;
+        const padded_map input{job.input, conv_.in, shape_.input_pitch, blank_.data()};
+        float* inputs = job.scratch;
+        float* products = inputs + (points * plan_.input_plane);
+
+        strip pixels{};
+        pixels.tiles = split.tiles;
+        pixels.tap_rows = pixels.tap_columns = 1;
+        for (index i = 0; i < plan_.batch; ++i) {
+            pixels.inputs[i] = i * shape_.input_pitch;
+            pixels.outputs[i] = i * output_pitch;
+        }
+        const detail::range vectors{split.tiles.first * shape_.tile,
+                                    std::min<index>(split.tiles.last * shape_.tile, shape_.run_vectors())};
+        for (index first = tiles.first; first < tiles.last; first += pixels.size) {
+            // The last two batches share what is left.
+            const index left = tiles.last - first;
+            pixels.size = static_cast<int>(
+                left <= plan_.batch ? left
+                                    : std::min(plan_.batch, detail::round_up<index>(left / 2, shape_.tile_pixels())));
+            for (int i = 0; i < pixels.size; ++i) {
+                const tile_corner at = grid[first + i];
+                transform_square<matrices::input>(input, {at.block, at.row - pad_top, at.column - pad_left},
+                                                  inputs + pixels.inputs[i], plan_.input_plane);
+            }
+            multiply(inputs, products, pixels);
+            for (int i = 0; i < pixels.size; ++i) {
+                const tile_corner at = grid[first + i];
+                finish_(
+                    {products + pixels.outputs[i], plan_.output_plane, vectors,
+                     ((((at.block * conv_.out.height) + at.row) * conv_.out.width) + at.column) * output_pitch,
+                     conv_.out.width * output_pitch, static_cast<int>(std::min<index>(Size, conv_.out.height - at.row)),
+                     static_cast<int>(std::min<index>(Size, conv_.out.width - at.column))},
+                    job.arguments);
+            }
+        }
+    }
+
+  private:
+    using matrices = detail::winograd_matrices<Size>;
+    static constexpr int points = (Size + 2) * (Size + 2);
+
+    void multiply(const float* inputs, float* products, strip& pixels) const {
+        const index plane = shape_.packed_weights();
+        const index skipped = pixels.tiles.first * shape_.tile_weights();
+        step_arguments store_only;
+        for (int point = 0; point < points; ++point) {
+            pixels.input = inputs + (point * plan_.input_plane);
+            pixels.weights = weights_.data() + (point * plane);
+            pixels.upcoming = weights_.data() + ((point + 1) % points * plane) + skipped;
+            store_only.steps[0].buffer = products + (point * plan_.output_plane);
+            multiply_(pixels, store_only);
+        }
+    }
+
+    detail::convolution conv_;
+    detail::winograd_plan plan_;
+    detail::gather_shape shape_;  // of the products
+    gather_function multiply_;
+    finish_function finish_;
+    weight_packer packer_;
+    detail::aligned_floats weights_;  // [point][as the products' kernel packs them]
+    detail::aligned_floats blank_;
+};
+
+}  // namespace kiln::cpu::inline KILN_ISA

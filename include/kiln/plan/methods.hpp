@@ -1,0 +1,44 @@
+#pragma once
+
+#include <kiln/plan/pass.hpp>
+#include <kiln/plan/winograd.hpp>
+
+/// Which algorithm each pass of a convolution uses.
+namespace kiln::detail {
+
+/// A network's input has few channels. If only direct convolutions read it, it is not padded to whole vectors, so
+/// that a row of taps is one run of floats.
+constexpr bool has_tight_input(const graph_view& graph, const target& cpu) {
+    bool is_tight = !cpu.has_sample_lanes() && graph.input.channels < cpu.lanes;
+    for (const node& layer : graph)
+        is_tight = is_tight && layer.second != 0 && (layer.input != 0 || (layer.is_convolution() && layer.groups == 1));
+    return is_tight;
+}
+
+struct convolution_plan {
+    convolution conv;
+    target cpu;
+    winograd_plan winograd;
+
+    /// What the register tiles work on.
+    [[nodiscard]] constexpr convolution products() const { return winograd.size > 0 ? winograd.products : conv; }
+    /// Floats that each thread needs while it packs or runs.
+    [[nodiscard]] constexpr index scratch() const {
+        return winograd.size == 0 ? 0 : std::max(winograd.scratch(), plan_gather(conv, cpu).tile_weights() + cpu.lanes);
+    }
+    [[nodiscard]] constexpr index packed_weights() const {
+        return plan_gather(products(), cpu).packed_weights() * (winograd.size > 0 ? winograd.points() : 1);
+    }
+};
+
+/// For a pass that multiplies.
+constexpr convolution_plan plan_convolution(const graph_view& graph, const pass& each, const target& cpu, bool trains) {
+    const node& layer = graph[each.node];
+    convolution conv = convolution_of(layer);
+    if (each.loop == loop_kind::input_gradient) conv = conv.reversed();
+    if (each.loop == loop_kind::weight_gradient) conv = conv.direct();
+    conv.has_tight_input = layer.input == 0 && has_tight_input(graph, cpu);
+    return {conv, cpu, plan_winograd(conv, cpu, trains)};
+}
+
+}  // namespace kiln::detail

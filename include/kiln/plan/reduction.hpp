@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+
+#include <kiln/plan/convolution.hpp>
+
+namespace kiln::detail {
+
+/// How a weight gradient sums over samples, which lie in the lanes.
+enum class reduction : std::uint8_t {
+    dot,        // lane by lane, and across the lanes at the end: for few output channels
+    outer,      // the output's gradient is transposed, so that its channels lie in the lanes
+    depthwise,  // as `dot`, each channel with itself
+};
+
+/// What a weight-gradient kernel is generated from.
+struct reduction_shape {
+    int inputs = 0;  // channels
+    int outputs = 0;
+    int groups = 1;
+    int column_stride = 1;
+    reduction method{};
+    int input_tile = 1;  // channels
+    int output_tile = 1;
+
+    [[nodiscard]] constexpr int group_inputs() const { return inputs / groups; }
+    [[nodiscard]] constexpr int group_outputs() const { return outputs / groups; }
+    /// Sums are [tap][input channel of the group][group][output channel of the group, padded to this].
+    [[nodiscard]] constexpr int group_pitch() const {
+        return method == reduction::outer ? round_up(group_outputs(), output_tile) : group_outputs();
+    }
+    [[nodiscard]] constexpr index pitch() const { return index{group_pitch()} * groups; }
+};
+
+/// `conv` is in the direct form.
+constexpr reduction_shape plan_reduction(const convolution& conv, const target& cpu) {
+    reduction_shape made{conv.in.channels, conv.out.channels, conv.groups, conv.window.columns.stride};
+    if (made.groups > 1 && made.group_inputs() == 1 && made.group_outputs() == 1) {
+        made.method = reduction::depthwise;
+        made.output_tile = best_tile(made.outputs, 8, 1);
+    } else if (made.group_outputs() > cpu.lanes && cpu.lanes >= 4) {
+        made.method = reduction::outer;
+        made.output_tile = 2 * cpu.lanes;
+        made.input_tile = best_tile(made.group_inputs(), cpu.accumulators() / 2, 2);
+    } else {
+        made.method = reduction::dot;
+        made.input_tile = best_tile(made.group_inputs(), 3, std::min(made.group_outputs(), 4));
+        made.output_tile = best_tile(made.group_outputs(), cpu.accumulators() / made.input_tile, made.input_tile);
+    }
+    return made;
+}
+
+}  // namespace kiln::detail

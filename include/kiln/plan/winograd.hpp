@@ -1,0 +1,133 @@
+#pragma once
+
+#include <algorithm>
+
+#include <kiln/plan/convolution.hpp>
+
+/// Winograd's F(M, 3): an M x M tile of a 3x3 convolution from (M + 2)^2 products for each pair of channels, not 9 M^2.
+///
+///     output = A' [ (G weights G') * (B' input B) ] A
+namespace kiln::detail {
+
+template <int Rows, int Columns>
+struct matrix {
+    static constexpr int rows = Rows;
+    static constexpr int columns = Columns;
+    float at[Rows][Columns];
+
+    [[nodiscard]] constexpr matrix<Columns, Rows> transposed() const {
+        matrix<Columns, Rows> turned{};
+        for (int row = 0; row < Rows; ++row)
+            for (int column = 0; column < Columns; ++column) turned.at[column][row] = at[row][column];
+        return turned;
+    }
+};
+
+template <int Size>
+struct winograd_matrices;
+
+// clang-format off
+/// The points are 0, 1, -1 and infinity.
+template <>
+struct winograd_matrices<2> {
+    static constexpr matrix<4, 4> input{{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, 0, 1}}};   // B'
+    static constexpr matrix<4, 3> weights{{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};    // G
+    static constexpr matrix<2, 4> output{{{1, 1, 1, 0}, {0, 1, -1, 1}}};                                 // A'
+};
+
+/// The points are 0, +-sqrt(2), +-1/sqrt(2) and infinity, which have half the error of the usual 0, +-1, +-2.
+template <>
+struct winograd_matrices<4> {
+    static constexpr float a = 1.41421356237F;
+    static constexpr float b = a / 2;
+    static constexpr matrix<6, 6> input{{{1,  0, -2.5,    0, 1, 0},
+                                         {0, -b, -0.5,    a, 1, 0},
+                                         {0,  b, -0.5,   -a, 1, 0},
+                                         {0, -a,   -2,    b, 1, 0},
+                                         {0,  a,   -2,   -b, 1, 0},
+                                         {0,  1,    0, -2.5, 0, 1}}};
+    static constexpr matrix<6, 3> weights{{{        1,      0,         0},
+                                           { 1.0F / 6,  a / 6,  1.0F / 3},
+                                           { 1.0F / 6, -a / 6,  1.0F / 3},
+                                           {-2.0F / 3, -a / 3, -1.0F / 3},
+                                           {-2.0F / 3,  a / 3, -1.0F / 3},
+                                           {        0,      0,         1}}};
+    static constexpr matrix<4, 6> output{{{1,     1,      1,     1,      1, 0},
+                                          {0,     a,     -a,     b,     -b, 0},
+                                          {0,     2,      2,   0.5,    0.5, 0},
+                                          {0, 2 * a, -2 * a, b / 2, -b / 2, 1}}};
+};
+// clang-format on
+
+/// How a convolution is cut into tiles. At each of a tile's points, the products are a 1x1 convolution.
+struct winograd_plan {
+    int size = 0;     // M; 0 if a direct convolution is faster
+    index batch = 0;  // tiles that are transformed at a time
+    convolution products{};
+    index input_plane = 0;  // floats between two points' transformed inputs
+    index output_plane = 0;
+
+    [[nodiscard]] constexpr int points() const { return (size + 2) * (size + 2); }
+    [[nodiscard]] constexpr index scratch() const { return points() * (input_plane + output_plane); }
+};
+
+/// Estimates each method's cycles for one block, at one multiply-add a cycle. `trains` adds the cost of transforming
+/// the weights at every step.
+constexpr int winograd_size(const convolution& conv, const target& cpu, bool trains) {
+    const auto is_plain = [](const window_axis& axis) {
+        return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+    };
+    if (!is_plain(conv.window.rows) || !is_plain(conv.window.columns) || conv.groups > 1 || conv.has_tight_input)
+        return 0;
+    const double pairs = 1.0 * conv.in.channels * cpu.pixel_vectors(conv.out.channels);
+    const double vectors = cpu.pixel_vectors(conv.in.channels) + cpu.pixel_vectors(conv.out.channels);
+    const auto with_weights = [&](double arithmetic, int points) {
+        constexpr double cached_floats = 128 * 1024;
+        const double floats = points * pairs * cpu.vector_channels();  // about a cycle each from memory, half hidden
+        return (trains ? 3 * floats : 0) + (floats < cached_floats
+                                                ? arithmetic
+                                                : std::max(arithmetic, floats) + (std::min(arithmetic, floats) / 2));
+    };
+    const auto taps = [](const window_axis& axis, int outputs) { return (3.0 * outputs) - (axis.pad > 0 ? 2 : 0); };
+    int best = 0;
+    double least =
+        0.9 *
+        with_weights(pairs * taps(conv.window.rows, conv.out.height) * taps(conv.window.columns, conv.out.width), 9);
+    for (int size = 2; size <= 4; size += 2) {
+        const int points = (size + 2) * (size + 2);
+        const double tiles = 1.0 * divide_up(conv.out.height, size) * divide_up(conv.out.width, size);
+        const double transform = 4 + (2 * size);  // for one vector at one point
+        const double cost = with_weights(tiles * points * (pairs + (transform * vectors)), points);
+        if (cost < least) {
+            best = size;
+            least = cost;
+        }
+    }
+    return best;
+}
+
+constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu, bool trains) {
+    winograd_plan made{winograd_size(conv, cpu, trains)};
+    if (made.size == 0) return made;
+    const index in = cpu.pixel_floats(conv.in.channels);
+    const index out = cpu.pixel_floats(conv.out.channels);
+    // A batch stays in the L2 cache, unless it would then be too small to be worth reading the weights for.
+    constexpr index cache_floats = index{64} * 1024;
+    const index weights = index{conv.in.channels} * conv.out.channels * made.points();
+    const index least_samples = weights > 8 * cache_floats ? 96 : 24;
+    const index quantum = cpu.has_sample_lanes() ? 3 : 6;
+    made.batch = std::max(cache_floats / (made.points() * (in + out)), least_samples / cpu.block_samples());
+    made.batch = std::clamp<index>(made.batch / quantum * quantum, quantum, 96);
+    if (!cpu.has_sample_lanes())
+        made.batch = std::min(
+            made.batch,
+            round_up(index{divide_up(conv.out.height, made.size)} * divide_up(conv.out.width, made.size), 4 * quantum));
+    const int tiles = static_cast<int>(made.batch);
+    made.products = {{conv.in.channels, 1, tiles}, {conv.out.channels, 1, tiles}, {}};
+    // An odd number of cache lines, so that the points do not compete for the same sets.
+    made.input_plane = round_up<index>(made.batch * in, 32) + 16;
+    made.output_plane = round_up<index>(made.batch * out, 32) + 16;
+    return made;
+}
+
+}  // namespace kiln::detail

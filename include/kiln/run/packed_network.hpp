@@ -1,0 +1,140 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <kiln/run/worker.hpp>
+
+namespace kiln::cpu::inline KILN_ISA {
+
+/// The floats that one inference program needs.
+struct inference_memory {
+    index weights = 0;  // packed, with biases and batchnorm's tables
+    int chunk_blocks = 1;
+    index maps = 0;       // of one chunk
+    index workspace = 0;  // for each thread's convolutions
+
+    [[nodiscard]] constexpr index scratch() const { return maps + workspace; }
+};
+
+constexpr inference_memory measure_memory(const program& code) {
+    const detail::segment passes = detail::plan_memory(code.graph, code.plan, code.cpu).segments[0];
+    inference_memory needs{.chunk_blocks = detail::chunk_blocks(passes)};
+    if (!code.cpu.has_sample_lanes()) {
+        // More images at once only repay their memory where reading the weights takes as long as using them.
+        const index uses = code.graph.total(&detail::node::multiply_adds) / (passes.weights + 1);
+        needs.chunk_blocks = static_cast<int>(std::clamp<index>(128 / (uses + 1), 1, needs.chunk_blocks));
+    }
+    needs.maps = detail::round_up(passes.scratch * needs.chunk_blocks, detail::floats_per_line);
+    for (int p = 0; p < code.plan.pass_count; ++p) {
+        if (code.plan.passes[p].loop != loop_kind::conv) continue;
+        const detail::convolution_plan plan = code.convolution_at(p);
+        needs.weights += plan.packed_weights() + norm_pitch(plan.conv.out.channels);
+        needs.workspace = std::max(needs.workspace, detail::round_up(plan.scratch(), detail::floats_per_line));
+    }
+    for (const detail::node& layer : code.graph)
+        if (layer.op == operation::batchnorm) needs.weights += gradient_mean_row * norm_pitch(layer.out.channels);
+    return needs;
+}
+
+/// What one thread works on.
+struct inference_job {
+    const float* images;
+    float* outputs;
+    float* maps;  // shared by the threads that work on the same chunk
+    float* workspace;
+    detail::share share{};  // of each pass
+    std::span<double> pass_seconds{};
+};
+
+/// An inference program with a model's weights packed for it. It never changes, so any number of threads may use it.
+class packed_network {
+  public:
+    [[gnu::cold]] packed_network(const program& code, const detail::model_state& model)
+        : code_(code),
+          memory_(detail::plan_memory(code.graph, code.plan, code.cpu)),
+          needs_(measure_memory(code)),
+          input_(code),
+          output_(code.graph.output(), code.cpu),
+          convolvers_(static_cast<std::size_t>(code.plan.pass_count)),
+          tables_(static_cast<std::size_t>(code.graph.size)) {
+        input_.read_normalisation(model);
+        for (int node = 0; node < code.graph.size; ++node)
+            if (code.graph[node].op == operation::batchnorm) read_batchnorm(model, node);
+        aligned_floats scratch{needs_.workspace};
+        for (int p = 0; p < code.plan.pass_count; ++p)
+            if (code.plan.passes[p].loop == loop_kind::conv) pack(model, p, scratch.data());
+    }
+
+    [[nodiscard]] const program& code() const { return code_; }
+    [[nodiscard]] const inference_memory& needs() const { return needs_; }
+
+    /// Takes these samples through the whole network, on this thread alone.
+    void run(detail::range samples, const inference_job& job) const {
+        for_each_chunk(samples, code_.cpu.block_samples(), needs_.chunk_blocks, [&](const chunk& some) {
+            for (int p = 0; p < code_.plan.pass_count; ++p) run_pass(p, some, job);
+        });
+    }
+
+    void run_pass(int number, const chunk& samples, const inference_job& job) const {
+        const detail::pass_clock clock{job.pass_seconds, number};
+        const detail::pass& each = code_.plan.passes[number];
+        const buffer_map buffers{memory_, job.maps, samples.blocks, job.workspace};
+        if (each.loop == loop_kind::load) {
+            input_.load(job.images, samples, job.share, buffers[each.target]);
+        } else if (each.loop == loop_kind::unload) {
+            const detail::range blocks = job.share.of(samples.blocks);
+            for (index block = blocks.first; block < blocks.last; ++block)
+                for (int lane = 0; lane < samples.live_lanes; ++lane)
+                    output_.read(buffers[each.source] + (block * output_.block_floats()), lane,
+                                 job.outputs + ((samples.first_sample + (block * samples.live_lanes) + lane) *
+                                                output_.size.size()));
+        } else {
+            run_kernel(code_, number, convolvers_[static_cast<std::size_t>(number)].get(), buffers, samples, job.share,
+                       [&](const detail::step& part) {
+                           return step_data{nullptr, tables_[static_cast<std::size_t>(part.node)].data(), nullptr};
+                       });
+        }
+    }
+
+  private:
+    float* table_of(int node) { return tables_[static_cast<std::size_t>(node)].data(); }
+
+    [[gnu::cold]] void read_batchnorm(const detail::model_state& model, int node) {
+        const int channels = code_.graph[node].out.channels;
+        tables_[static_cast<std::size_t>(node)] = aligned_floats(gradient_mean_row * norm_pitch(channels));
+        for (int c = 0; c < channels; ++c)
+            set_norm(table_of(node), model, node, c, model.data(node, tensor_role::running_mean)[c],
+                     model.data(node, tensor_role::running_var)[c]);
+    }
+
+    [[gnu::cold]] void pack(const detail::model_state& model, int number, float* scratch) {
+        const detail::pass& each = code_.plan.passes[number];
+        const detail::node& layer = code_.graph[each.node];
+        const index pitch = norm_pitch(layer.out.channels);
+        const float* folded = each.folded_batchnorm < 0 ? nullptr : table_of(each.folded_batchnorm);
+        auto& packed = convolvers_[static_cast<std::size_t>(number)] =
+            code_.kernels[number].make_convolver(code_.convolution_at(number));
+        packed->pack(model.data(each.node, tensor_role::weight),
+                     folded == nullptr ? nullptr : folded + (scale_row * pitch), {}, scratch);
+        tables_[static_cast<std::size_t>(each.node)] = aligned_floats(pitch);
+        for (int c = 0; c < layer.out.channels; ++c) {
+            const float bias = layer.bias ? model.data(each.node, tensor_role::bias)[c] : 0;
+            table_of(each.node)[c] = folded == nullptr
+                                         ? bias
+                                         : ((bias - folded[(mean_row * pitch) + c]) * folded[(scale_row * pitch) + c]) +
+                                               folded[(shift_row * pitch) + c];
+        }
+    }
+
+    program code_;
+    detail::memory_plan memory_;
+    inference_memory needs_;
+    input_loader input_;
+    map_format output_;
+    std::vector<std::unique_ptr<convolver>> convolvers_;  // [pass]
+    std::vector<aligned_floats> tables_;                  // [node]: a convolution's bias, or a batchnorm's table
+};
+
+}  // namespace kiln::cpu::inline KILN_ISA
