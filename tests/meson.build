@@ -40,6 +40,7 @@ unit_tests = executable(
   'pytorch/training_test.cpp',
   'report/summary_test.cpp',
   'running/mistakes_test.cpp',
+  'running/predictor_test.cpp',
   'running/trainer_test.cpp',
   'tensor/tensor_test.cpp',
   'train/learner_test.cpp',

@@ -66,4 +66,8 @@ BOOST_AUTO_TEST_CASE(transposed) {
 
 BOOST_AUTO_TEST_CASE(dense) { check<input<17>, linear<10>>({5, 64}); }
 
+BOOST_AUTO_TEST_CASE(large_dense_layers_after_a_relu) {
+    compare_with_reference<network<input<37>, relu, linear<1100>, batchnorm<>, relu, linear<67>>>({5, 29});
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -168,6 +168,17 @@ def write_losses(path):
     write(path, expected)
 
 
+def write_frames(path):
+    """The picture is the one that `picture_bytes` in tests/running/predictor_test.cpp makes."""
+
+    def resized(height, width, size, crop=slice(None)):
+        picture = (torch.arange(height * width * 3) ** 2 // 7 % 256).view(1, height, width, 3).permute(0, 3, 1, 2) / 255
+        return functional.interpolate(picture[..., crop].double(), size, mode="bilinear", antialias=True)
+
+    expected = {"squashed": resized(37, 61, (6, 9)), "cropped": resized(20, 61, (6, 9), slice(15, 45))}
+    write(path, expected | {"enlarged": resized(4, 5, (6, 9)), "in_pieces": resized(3, 2300, (6, 9))})
+
+
 def write_training(path):
     """Each batch is the whole training set, so that the order of shuffling does not matter.
 
@@ -219,6 +230,7 @@ def main():
     write_layers(folder / "layers")
     write_losses(folder / "losses")
     write_training(folder / "training")
+    write_frames(folder / "frames")
 
 
 if __name__ == "__main__":

@@ -32,14 +32,14 @@ void compare_inference(const kiln::cpu::inference_programs& code, const model_st
     }
     // Each pass in shares, which an engine would not think worth it for networks this small. Scratch starts as NaN, so
     // that reading what was not written shows.
-    const kiln::cpu::packed_network packed{code.by_image, model};
+    const kiln::cpu::packed_network packed{code.general, model};
     const index output_size = model.graph().output().size();
     const int count = std::min<int>(2, static_cast<int>(std::ssize(expected) / output_size));
     kiln::detail::aligned_floats scratch{2 * packed.needs().scratch()};
     for (const int parts : {2, 3}) {
         std::fill_n(scratch.data(), scratch.size(), NAN);
         std::vector<float> outputs(static_cast<std::size_t>(count * output_size));
-        for (int pass = 0; pass < code.by_image.plan.pass_count; ++pass)
+        for (int pass = 0; pass < code.general.plan.pass_count; ++pass)
             for (int part = parts - 1; part >= 0; --part)
                 packed.run_pass(pass, {0, count, 1},
                                 {images.data(),

@@ -11,10 +11,10 @@
 
 namespace kiln::cpu::inline KILN_ISA {
 
-/// A 3x3 convolution of stride 1 by Winograd's F(Size, 3), a batch of tiles at a time:
+/// A convolution of stride 1 by Winograd's method, a batch of tiles at a time:
 ///
 ///     input -> [point][tile][input channel] -> products -> [point][tile][output channel] -> steps
-template <int Size>
+template <detail::winograd_form Form>
 class winograd final : public convolver {
   public:
     /// `multiply` is the kernel of the plan's products, with a store as its only step.
@@ -34,31 +34,31 @@ class winograd final : public convolver {
         const detail::range tiles = share.of(shape_.tiles());
         for (index number = tiles.first; number < tiles.last; ++number) {
             if (number == tiles.first || number == tiles.last - 1)
-                std::fill_n(scratch, 9 * length, 0.0F);  // the last may be ragged
+                std::fill_n(scratch, length * kernel * kernel, 0.0F);  // the last may be ragged
             packer_.pack(weights, factors, static_cast<int>(number), scratch);
             float* to = weights_.data() + (number * length);
             transform<matrices::weights>(
                 {0, detail::divide_up<index>(length, lanes)},
                 [=](int row, int column, index v)
-                    KILN_INLINE_LAMBDA { return load(scratch + (((row * 3) + column) * length) + (v * lanes)); },
+                    KILN_INLINE_LAMBDA { return load(scratch + (((row * kernel) + column) * length) + (v * lanes)); },
                 [=](int row, index v, const auto& values) KILN_INLINE_LAMBDA {
                     KILN_UNROLL
-                    for (int column = 0; column < Size + 2; ++column)
+                    for (int column = 0; column < side; ++column)
                         store_first(values[column], length - (v * lanes),
-                                    to + (((row * (Size + 2)) + column) * plane) + (v * lanes));
+                                    to + (((row * side) + column) * plane) + (v * lanes));
                 });
         }
     }
 
     void run(const convolution_job& job) const override {
-        const tile_grid<Size> grid{conv_.out};
+        const tile_grid<Form.size> grid{conv_.out};
         const work_split split{shape_, weights_.size(), 2 * conv_.in.size() * job.blocks * std::max(job.share.parts, 2),
                                job.share};
         const detail::range tiles = split.pixels.of(grid.count(job.blocks));
         const index output_pitch = shape_.cpu.pixel_floats(shape_.outputs);
         // The transposed form is the direct one with flipped taps, which is how they are packed.
-        const index pad_top = conv_.transposed ? 2 - conv_.window.rows.pad : conv_.window.rows.pad;
-        const index pad_left = conv_.transposed ? 2 - conv_.window.columns.pad : conv_.window.columns.pad;
+        const index pad_top = conv_.transposed ? kernel - 1 - conv_.window.rows.pad : conv_.window.rows.pad;
+        const index pad_left = conv_.transposed ? kernel - 1 - conv_.window.columns.pad : conv_.window.columns.pad;
         const padded_map input{job.input, conv_.in, shape_.input_pitch, blank_.data()};
         float* inputs = job.scratch;
         float* products = inputs + (points * plan_.input_plane);
@@ -86,19 +86,21 @@ class winograd final : public convolver {
             multiply(inputs, products, pixels);
             for (int i = 0; i < pixels.size; ++i) {
                 const tile_corner at = grid[first + i];
-                finish_(
-                    {products + pixels.outputs[i], plan_.output_plane, vectors,
-                     ((((at.block * conv_.out.height) + at.row) * conv_.out.width) + at.column) * output_pitch,
-                     conv_.out.width * output_pitch, static_cast<int>(std::min<index>(Size, conv_.out.height - at.row)),
-                     static_cast<int>(std::min<index>(Size, conv_.out.width - at.column))},
-                    job.arguments);
+                finish_({products + pixels.outputs[i], plan_.output_plane, vectors,
+                         ((((at.block * conv_.out.height) + at.row) * conv_.out.width) + at.column) * output_pitch,
+                         conv_.out.width * output_pitch,
+                         static_cast<int>(std::min<index>(Form.size, conv_.out.height - at.row)),
+                         static_cast<int>(std::min<index>(Form.size, conv_.out.width - at.column))},
+                        job.arguments);
             }
         }
     }
 
   private:
-    using matrices = detail::winograd_matrices<Size>;
-    static constexpr int points = (Size + 2) * (Size + 2);
+    using matrices = detail::matrices_of<Form>;
+    static constexpr int side = Form.side();
+    static constexpr int kernel = Form.kernel;
+    static constexpr int points = Form.points();
 
     void multiply(const float* inputs, float* products, strip& pixels) const {
         const index plane = shape_.packed_weights();

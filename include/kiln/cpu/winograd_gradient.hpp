@@ -9,18 +9,18 @@
 namespace kiln::cpu::inline KILN_ISA {
 
 /// The weight gradient of `winograd`: at each point that of a 1x1 convolution, from B' x B and A g A'; then G' sum G.
-template <int Size>
+template <detail::winograd_form Form>
 class winograd_gradient final : public weight_gradient {
   public:
-    /// `kernel` is that of the plan's products.
-    [[gnu::cold]] winograd_gradient(const detail::convolution_plan& plan, reduction_function kernel)
+    /// `reduce` is the kernel of the plan's products.
+    [[gnu::cold]] winograd_gradient(const detail::convolution_plan& plan, reduction_function reduce)
         : weight_gradient(plan.conv, nullptr),
           conv_(plan.conv),
           batch_(std::clamp<index>(detail::index{plan.conv.in.channels} * plan.conv.out.channels / (index{64} * lanes),
                                    8, 32)),
           input_plane_((batch_ * plan.conv.in.channels * lanes) + detail::floats_per_line),
           output_plane_((batch_ * plan.conv.out.channels * lanes) + detail::floats_per_line),
-          products_({{conv_.in.channels}, {conv_.out.channels}, {}}, kernel),
+          products_({{conv_.in.channels}, {conv_.out.channels}, {}}, reduce),
           sum_plane_(detail::round_up(products_.sum_count(), 2 * detail::floats_per_line) + detail::floats_per_line),
           blank_(index{std::max(conv_.in.channels, conv_.out.channels)} * lanes) {}
 
@@ -35,7 +35,7 @@ class winograd_gradient final : public weight_gradient {
         float* rest = point_sums + (points * sum_plane_);
         const padded_map x{input, conv_.in, index{conv_.in.channels} * lanes, blank_.data()};
         const padded_map g{gradient, conv_.out, index{conv_.out.channels} * lanes, blank_.data()};
-        const tile_grid<Size> grid{conv_.out};
+        const tile_grid<Form.size> grid{conv_.out};
         const index tiles = grid.count(blocks);
         const index batch = detail::even_piece(tiles, batch_);
         for (index first = 0; first < tiles; first += batch) {
@@ -59,19 +59,21 @@ class winograd_gradient final : public weight_gradient {
         transform<transposed<matrices::weights>>(
             {0, detail::divide_up<index>(length, lanes)},
             [=](int row, int column, index v)
-                KILN_INLINE_LAMBDA { return load(point_sums + (((row * (Size + 2)) + column) * plane) + (v * lanes)); },
-            [=](int row, index v, const vec(&taps)[3]) KILN_INLINE_LAMBDA {
+                KILN_INLINE_LAMBDA { return load(point_sums + (((row * side) + column) * plane) + (v * lanes)); },
+            [=](int row, index v, const vec(&taps)[kernel]) KILN_INLINE_LAMBDA {
                 KILN_UNROLL
-                for (int column = 0; column < 3; ++column) {
-                    float* to = sums + (((row * 3) + column) * length) + (v * lanes);
+                for (int column = 0; column < kernel; ++column) {
+                    float* to = sums + (((row * kernel) + column) * length) + (v * lanes);
                     store_first(load(to) + taps[column], length - (v * lanes), to);
                 }
             });
     }
 
   private:
-    using matrices = detail::winograd_matrices<Size>;
-    static constexpr int points = (Size + 2) * (Size + 2);
+    using matrices = detail::matrices_of<Form>;
+    static constexpr int side = Form.side();
+    static constexpr int kernel = Form.kernel;
+    static constexpr int points = Form.points();
 
     detail::convolution conv_;
     index batch_;  // tiles at a time

@@ -142,29 +142,30 @@ struct tile_products {
 };
 
 /// The last transform, fused with the steps.
-template <int Size, int Channels, detail::layout Layout, class Epilogue>
+template <detail::winograd_form Form, int Channels, detail::layout Layout, class Epilogue>
 void finish_tile(const tile_products& shared_job, const step_arguments& arguments) {
     constexpr index pitch = target_for(Layout).pixel_floats(Channels);
+    constexpr int size = Form.size;
+    constexpr int side = Form.side();
     const tile_products job = shared_job;
     const Epilogue steps{arguments.steps};
     const int live_lanes = arguments.live_lanes;
-    transform<detail::winograd_matrices<Size>::output>(
+    transform<detail::matrices_of<Form>::output>(
         job.vectors,
-        [&](int row, int column, index v) KILN_INLINE_LAMBDA {
-            return load(job.products + (((row * (Size + 2)) + column) * job.plane) + (v * lanes));
-        },
-        [&](int row, index v, vec(&values)[Size]) KILN_INLINE_LAMBDA {
+        [&](int row, int column, index v)
+            KILN_INLINE_LAMBDA { return load(job.products + (((row * side) + column) * job.plane) + (v * lanes)); },
+        [&](int row, index v, vec(&values)[size]) KILN_INLINE_LAMBDA {
             if (row >= job.rows) return;
             const index start = job.output + (row * job.row_pitch);
-            if (HWY_LIKELY(job.columns == Size)) {
-                site<Size, Channels, Layout> here{{}, v, row == 0, live_lanes};
+            if (HWY_LIKELY(job.columns == size)) {
+                site<size, Channels, Layout> here{{}, v, row == 0, live_lanes};
                 KILN_UNROLL
-                for (int i = 0; i < Size; ++i) here.offsets[i] = start + (i * pitch);
+                for (int i = 0; i < size; ++i) here.offsets[i] = start + (i * pitch);
                 return steps.forwards(values, here);
             }
-            vec spilled[Size];
+            vec spilled[size];
             KILN_UNROLL
-            for (int i = 0; i < Size; ++i) spilled[i] = values[i];
+            for (int i = 0; i < size; ++i) spilled[i] = values[i];
             KILN_ROLLED
             for (int i = 0; i < job.columns; ++i) {
                 vec one[1] = {spilled[i]};

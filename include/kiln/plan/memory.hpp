@@ -106,8 +106,8 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
 /// again for each chunk would cost more than missing it.
 constexpr int chunk_blocks(const segment& passes) {
     constexpr index cache_floats = index{96} * 1024;
-    constexpr index most = 12;
-    return static_cast<int>(std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched + 1), 1, most));
+    return static_cast<int>(
+        std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched + 1), 1, max_chunk_blocks));
 }
 
 }  // namespace kiln::detail

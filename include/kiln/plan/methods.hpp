@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include <kiln/plan/pass.hpp>
 #include <kiln/plan/winograd.hpp>
 
@@ -15,18 +18,39 @@ constexpr bool has_tight_input(const graph_view& graph, const target& cpu) {
     return is_tight;
 }
 
+enum class method : std::uint8_t { direct, winograd, dense };
+
 struct convolution_plan {
     convolution conv;
     target cpu;
     winograd_plan winograd;
 
+    [[nodiscard]] constexpr method chosen() const {
+        if (winograd.size > 0) return method::winograd;
+        const bool is_dense =
+            conv.in.pixels() == 1 && conv.out.pixels() == 1 && conv.window.taps() == 1 && conv.groups == 1;
+        constexpr index least_weights = index{8} * 1024;  // more than the L1 cache holds
+        const bool is_large = conv.out.channels >= 64 && conv.in.size() * conv.out.size() > least_weights;
+        return is_dense && is_large && !cpu.has_sample_lanes() && !conv.has_tight_input ? method::dense
+                                                                                        : method::direct;
+    }
+
+    /// The outputs in one panel of a dense layer's weights.
+    [[nodiscard]] constexpr index dense_width() const {
+        return round_up<index>(even_piece(conv.out.channels, 512), cpu.lanes);
+    }
+
     /// What the register tiles work on.
     [[nodiscard]] constexpr convolution products() const { return winograd.size > 0 ? winograd.products : conv; }
+
     /// Floats that each thread needs while it packs or runs.
     [[nodiscard]] constexpr index scratch() const {
+        if (chosen() == method::dense) return max_chunk_blocks * dense_width();
         return winograd.size == 0 ? 0 : std::max(winograd.scratch(), plan_gather(conv, cpu).tile_weights() + cpu.lanes);
     }
+
     [[nodiscard]] constexpr index packed_weights() const {
+        if (chosen() == method::dense) return round_up<index>(conv.out.channels, dense_width()) * conv.in.channels;
         return plan_gather(products(), cpu).packed_weights() * (winograd.size > 0 ? winograd.points() : 1);
     }
 };

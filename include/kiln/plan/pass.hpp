@@ -9,6 +9,9 @@ namespace kiln::detail {
 
 inline constexpr int no_buffer = -1;
 
+/// The most blocks of samples that go through a pass together.
+inline constexpr int max_chunk_blocks = 12;
+
 /// A gradient pass takes a value forwards through the list, then its gradient g backwards through it.
 enum class step_kind : std::uint8_t {
     add_bias,

@@ -4,7 +4,8 @@
 
 #include <kiln/plan/convolution.hpp>
 
-/// Winograd's F(M, 3): an M x M tile of a 3x3 convolution from (M + 2)^2 products for each pair of channels, not 9 M^2.
+/// Winograd's F(M, K): an M x M tile of a K x K convolution from (M + K - 1)^2 products for each pair of channels, not
+/// (M K)^2.
 ///
 ///     output = A' [ (G weights G') * (B' input B) ] A
 namespace kiln::detail {
@@ -23,13 +24,24 @@ struct matrix {
     }
 };
 
-template <int Size>
+/// F(size, kernel). A size of 0 stands for a direct convolution.
+struct winograd_form {
+    int size = 0;
+    int kernel = 0;
+
+    [[nodiscard]] constexpr int side() const { return size + kernel - 1; }
+    [[nodiscard]] constexpr int points() const { return side() * side(); }
+};
+
+inline constexpr winograd_form winograd_forms[] = {{2, 3}, {4, 3}, {2, 5}};
+
+template <int Size, int Kernel>
 struct winograd_matrices;
 
 // clang-format off
 /// The points are 0, 1, -1 and infinity.
 template <>
-struct winograd_matrices<2> {
+struct winograd_matrices<2, 3> {
     static constexpr matrix<4, 4> input{{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, 0, 1}}};   // B'
     static constexpr matrix<4, 3> weights{{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};    // G
     static constexpr matrix<2, 4> output{{{1, 1, 1, 0}, {0, 1, -1, 1}}};                                 // A'
@@ -37,7 +49,7 @@ struct winograd_matrices<2> {
 
 /// The points are 0, +-sqrt(2), +-1/sqrt(2) and infinity, which have half the error of the usual 0, +-1, +-2.
 template <>
-struct winograd_matrices<4> {
+struct winograd_matrices<4, 3> {
     static constexpr float a = 1.41421356237F;
     static constexpr float b = a / 2;
     static constexpr matrix<6, 6> input{{{1,  0, -2.5,    0, 1, 0},
@@ -57,49 +69,68 @@ struct winograd_matrices<4> {
                                           {0,     2,      2,   0.5,    0.5, 0},
                                           {0, 2 * a, -2 * a, b / 2, -b / 2, 1}}};
 };
+
+/// The same points, and so the same transform of the input.
+template <>
+struct winograd_matrices<2, 5> : winograd_matrices<4, 3> {
+    static constexpr matrix<6, 5> weights{{{        1,      0,         0,      0,         0},
+                                           { 1.0F / 6,  a / 6,  1.0F / 3,  a / 3,  2.0F / 3},
+                                           { 1.0F / 6, -a / 6,  1.0F / 3, -a / 3,  2.0F / 3},
+                                           {-2.0F / 3, -a / 3, -1.0F / 3, -a / 6, -1.0F / 6},
+                                           {-2.0F / 3,  a / 3, -1.0F / 3,  a / 6, -1.0F / 6},
+                                           {        0,      0,         0,      0,         1}}};
+    static constexpr matrix<2, 6> output{{{1, 1, 1, 1, 1, 0}, {0, a, -a, b, -b, 1}}};
+};
 // clang-format on
 
+template <winograd_form Form>
+using matrices_of = winograd_matrices<Form.size, Form.kernel>;
+
 /// How a convolution is cut into tiles. At each of a tile's points, the products are a 1x1 convolution.
-struct winograd_plan {
-    int size = 0;     // M; 0 if a direct convolution is faster
+struct winograd_plan : winograd_form {
     index batch = 0;  // tiles that are transformed at a time
     convolution products{};
     index input_plane = 0;  // floats between two points' transformed inputs
     index output_plane = 0;
 
-    [[nodiscard]] constexpr int points() const { return (size + 2) * (size + 2); }
     [[nodiscard]] constexpr index scratch() const { return points() * (input_plane + output_plane); }
 };
 
 /// Estimates each method's cycles for one block, at one multiply-add a cycle. `trains` adds the cost of transforming
 /// the weights at every step.
-constexpr int winograd_size(const convolution& conv, const target& cpu, bool trains) {
-    const auto is_plain = [](const window_axis& axis) {
-        return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+constexpr winograd_form choose_winograd(const convolution& conv, const target& cpu, bool trains) {
+    const int kernel = conv.window.rows.kernel;
+    const auto is_plain = [&](const window_axis& axis) {
+        return axis.kernel == kernel && axis.stride == 1 && axis.dilation == 1;
     };
     if (!is_plain(conv.window.rows) || !is_plain(conv.window.columns) || conv.groups > 1 || conv.has_tight_input)
-        return 0;
+        return {};
     const double pairs = 1.0 * conv.in.channels * cpu.pixel_vectors(conv.out.channels);
     const double vectors = cpu.pixel_vectors(conv.in.channels) + cpu.pixel_vectors(conv.out.channels);
-    const auto with_weights = [&](double arithmetic, int points) {
+    const auto with_weights = [&](double arithmetic, double points) {
         constexpr double cached_floats = 128 * 1024;
         const double floats = points * pairs * cpu.vector_channels();  // about a cycle each from memory, half hidden
         return (trains ? 3 * floats : 0) + (floats < cached_floats
                                                 ? arithmetic
                                                 : std::max(arithmetic, floats) + (std::min(arithmetic, floats) / 2));
     };
-    const auto taps = [](const window_axis& axis, int outputs) { return (3.0 * outputs) - (axis.pad > 0 ? 2 : 0); };
-    int best = 0;
+    const auto taps = [&](const window_axis& axis, int outputs) {
+        const double pad = conv.transposed ? std::max(kernel - 1 - axis.pad, 0) : axis.pad;
+        return (1.0 * kernel * outputs) - (pad * (pad + 1));
+    };
+    winograd_form best;
     double least =
-        0.9 *
-        with_weights(pairs * taps(conv.window.rows, conv.out.height) * taps(conv.window.columns, conv.out.width), 9);
-    for (int size = 2; size <= 4; size += 2) {
-        const int points = (size + 2) * (size + 2);
+        0.9 * with_weights(pairs * taps(conv.window.rows, conv.out.height) * taps(conv.window.columns, conv.out.width),
+                           1.0 * kernel * kernel);
+    for (const winograd_form form : winograd_forms) {
+        if (form.kernel != kernel) continue;
+        const int size = form.size;
+        const int points = form.points();
         const double tiles = 1.0 * divide_up(conv.out.height, size) * divide_up(conv.out.width, size);
-        const double transform = 4 + (2 * size);  // for one vector at one point
+        const double transform = 2 * form.side();  // for one vector at one point
         const double cost = with_weights(tiles * points * (pairs + (transform * vectors)), points);
         if (cost < least) {
-            best = size;
+            best = form;
             least = cost;
         }
     }
@@ -107,7 +138,7 @@ constexpr int winograd_size(const convolution& conv, const target& cpu, bool tra
 }
 
 constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu, bool trains) {
-    winograd_plan made{winograd_size(conv, cpu, trains)};
+    winograd_plan made{choose_winograd(conv, cpu, trains)};
     if (made.size == 0) return made;
     const index in = cpu.pixel_floats(conv.in.channels);
     const index out = cpu.pixel_floats(conv.out.channels);
@@ -121,7 +152,7 @@ constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu
     if (!cpu.has_sample_lanes())
         made.batch = std::min(
             made.batch,
-            round_up(index{divide_up(conv.out.height, made.size)} * divide_up(conv.out.width, made.size), 4 * quantum));
+            round_up(index{divide_up(conv.out.height, made.size)} * divide_up(conv.out.width, made.size), quantum));
     const int tiles = static_cast<int>(made.batch);
     made.products = {{conv.in.channels, 1, tiles}, {conv.out.channels, 1, tiles}, {}};
     // An odd number of cache lines, so that the points do not compete for the same sets.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include <kiln/cpu/resize.hpp>
 #include <kiln/run/inference_engine.hpp>
 #include <kiln/run/model.hpp>
 
@@ -37,7 +38,9 @@ inline namespace KILN_ISA {
 /// The scratch that one thread needs to predict, with room to align it.
 template <network_type Net>
 inline constexpr std::size_t scratch_bytes =
-    (cpu::memory_of<Net>().scratch() + detail::floats_per_line) * sizeof(float);
+    (cpu::memory_of<Net>().scratch() + detail::round_up(detail::graph_of<Net>.input.size(), detail::floats_per_line) +
+     detail::floats_per_line) *
+    sizeof(float);
 
 /// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 2 KB a layer.
 template <network_type Net>
@@ -58,13 +61,30 @@ class predictor {
     /// The same on the calling thread alone, in `scratch_bytes<Net>` of the caller's. Any number of threads may call
     /// this at once, each with its own scratch.
     void operator()(std::span<const float> images, std::span<float> outputs, std::span<std::byte> scratch) const {
-        engine_.predict(images, outputs, scratch);
+        engine_.predict(images, outputs, engine_.aligned(scratch));
+    }
+
+    /// One picture, which is fitted to the network's input. That input must be grey or RGB.
+    void operator()(const frame& picture, std::span<float> outputs) {
+        engine_.predict(fitted(picture, engine_.scratch_of(0)), outputs);
+    }
+    void operator()(const frame& picture, std::span<float> outputs, std::span<std::byte> scratch) const {
+        engine_.predict(fitted(picture, engine_.aligned(scratch)), outputs, engine_.aligned(scratch));
     }
 
     /// For kiln's own use.
     [[nodiscard]] cpu::inference_engine& engine() { return engine_; }
 
   private:
+    std::span<float> fitted(const frame& picture, float* scratch) const {
+        constexpr shape input = detail::graph_of<Net>.input;
+        static_assert(input.channels == 1 || input.channels == 3,
+                      "kiln: a frame needs a network whose input has 1 or 3 channels.");
+        const std::span<float> image = engine_.spare_image(scratch);
+        cpu::resize(picture, input, image.data());
+        return image;
+    }
+
     cpu::inference_engine engine_;
 };
 

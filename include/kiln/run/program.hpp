@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include <kiln/cpu/dense.hpp>
 #include <kiln/cpu/gather.hpp>
 #include <kiln/cpu/layers.hpp>
 #include <kiln/cpu/map.hpp>
@@ -39,23 +40,28 @@ struct program {
     }
 };
 
-template <detail::gather_shape Shape, int WinogradSize, class Epilogue>
+template <detail::gather_shape Shape, detail::winograd_form Form, class Epilogue>
 [[gnu::cold]] std::unique_ptr<convolver> make_convolver(const detail::convolution_plan& plan) {
-    if constexpr (WinogradSize == 0) {
+    if constexpr (Form.size == 0) {
         return std::make_unique<gather>(plan.conv, plan.cpu, gather_function{gather_kernel<Shape, Epilogue>});
     } else {
-        return std::make_unique<winograd<WinogradSize>>(
+        return std::make_unique<winograd<Form>>(
             plan, gather_function{gather_kernel<Shape, epilogue<step<step_kind::store>>>},
-            finish_function{finish_tile<WinogradSize, Shape.outputs, Shape.cpu.layout, Epilogue>});
+            finish_function{finish_tile<Form, Shape.outputs, Shape.cpu.layout, Epilogue>});
     }
 }
 
-template <detail::reduction_shape Shape, int WinogradSize>
+template <int Channels, class Epilogue>
+[[gnu::cold]] std::unique_ptr<convolver> make_dense(const detail::convolution_plan& plan) {
+    return std::make_unique<dense>(plan, finish_vectors_function{finish_vectors<Channels, Epilogue>});
+}
+
+template <detail::reduction_shape Shape, detail::winograd_form Form>
 [[gnu::cold]] std::unique_ptr<weight_gradient> make_weight_gradient(const detail::convolution_plan& plan) {
-    if constexpr (WinogradSize == 0) {
+    if constexpr (Form.size == 0) {
         return std::make_unique<weight_gradient>(plan.conv, reduction_function{reduction_kernel<Shape>});
     } else {
-        return std::make_unique<winograd_gradient<WinogradSize>>(plan, reduction_function{reduction_kernel<Shape>});
+        return std::make_unique<winograd_gradient<Form>>(plan, reduction_function{reduction_kernel<Shape>});
     }
 }
 
@@ -91,12 +97,13 @@ consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) 
 
     if constexpr (each.multiplies()) {
         constexpr detail::convolution_plan plan = Code.convolution_at(Pass);
+        constexpr detail::winograd_form form = plan.winograd;
         if constexpr (each.loop == loop_kind::weight_gradient) {
-            return {.make_weight_gradient =
-                        make_weight_gradient<plan_reduction(plan.products(), Code.cpu), plan.winograd.size>};
+            return {.make_weight_gradient = make_weight_gradient<plan_reduction(plan.products(), Code.cpu), form>};
+        } else if constexpr (plan.chosen() == detail::method::dense) {
+            return {.make_convolver = make_dense<layer.out.channels, steps>};
         } else {
-            return {.make_convolver =
-                        make_convolver<plan_gather(plan.products(), Code.cpu), plan.winograd.size, steps>};
+            return {.make_convolver = make_convolver<plan_gather(plan.products(), Code.cpu), form, steps>};
         }
     } else if constexpr (each.loop == loop_kind::map || each.loop == loop_kind::map_gradient) {
         return {
@@ -140,8 +147,8 @@ program training_program() {
 /// images, whose narrow layers and tiny maps would leave lanes and tiles empty; only small networks get that program,
 /// since it takes a second copy of the weights.
 struct inference_programs {
-    program by_image;
-    program by_batch;
+    program general;
+    program by_batch;  // may be missing
 };
 
 constexpr bool wants_batch_program(const detail::graph_view& graph) {
@@ -157,6 +164,14 @@ inference_programs inference_program() {
     } else {
         return {compile<Net, layout::channel_lanes, false>(), {}};
     }
+}
+
+/// Whichever is better at batches, alone: half the code to compile.
+template <class Net>
+inference_programs validation_program() {
+    return {compile<Net, wants_batch_program(detail::graph_of<Net>) ? layout::sample_lanes : layout::channel_lanes,
+                    false>(),
+            {}};
 }
 
 }  // namespace kiln::cpu::inline KILN_ISA

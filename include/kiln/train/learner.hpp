@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <kiln/data/data_set.hpp>
-#include <kiln/run/predictor.hpp>
+#include <kiln/run/inference_engine.hpp>
 #include <kiln/run/trainer.hpp>
 #include <kiln/train/channel_moments.hpp>
 #include <kiln/train/fit_loop.hpp>
@@ -91,7 +91,7 @@ class learner : detail::loss_verdict<Net, Loss> {
 
     /// The model's loss and metrics on the whole validation set.
     [[gnu::cold]] validation validate() {
-        predictor<Net> predict{*net_, {threads_}};
+        cpu::inference_engine engine{cpu::validation_program<Net>(), net_->state(), threads_};
         std::vector<float> outputs(static_cast<std::size_t>((loop_.batch + 1) * output.size()));
         float* unused_gradient = outputs.data() + (loop_.batch * output.size());
         tally loss;
@@ -101,8 +101,8 @@ class learner : detail::loss_verdict<Net, Loss> {
         for (detail::index first = 0; first < count; first += loop_.batch) {
             const detail::index size = std::min(loop_.batch, count - first);
             for (detail::index i = 0; i < size; ++i) read(data_->valid, first + i, i);
-            predict({images_.data(), static_cast<std::size_t>(size * input.size())},
-                    {outputs.data(), static_cast<std::size_t>(size * output.size())});
+            engine.predict({images_.data(), static_cast<std::size_t>(size * input.size())},
+                           {outputs.data(), static_cast<std::size_t>(size * output.size())});
             for (detail::index i = 0; i < size; ++i) {
                 const float* values = outputs.data() + (i * output.size());
                 const target* wanted = targets_.data() + (i * per_sample);
