@@ -10,13 +10,14 @@ project(
 march = get_option('march')
 kiln_dep = declare_dependency(
   include_directories: 'include',
-  compile_args: march == '' ? [] : ['-march=' + march],
+  # Meson 1.0's dependency('openmp') does not know Clang 19.
+  compile_args: ['-fopenmp'] + (march == '' ? [] : ['-march=' + march]),
+  link_args: ['-fopenmp'],
   dependencies: [
     dependency('boost', version: '>=1.81', include_type: 'system'),
     dependency('fmt', version: '>=9.1', include_type: 'system'),
     dependency('libhwy', version: '>=1.0.3', include_type: 'system').partial_dependency(includes: true, compile_args: true),
     dependency('nlohmann_json', include_type: 'system'),
-    dependency('openmp'),
     dependency('zlib', include_type: 'system'),
   ],
 )

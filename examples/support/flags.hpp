@@ -12,8 +12,8 @@ struct flags {
     double rate = 0;
     std::uint64_t seed = 1;
     int threads = 0;
-    std::filesystem::path data{};  // NOLINT(readability-redundant-member-init)
-    std::filesystem::path save{};  // NOLINT(readability-redundant-member-init)
+    std::filesystem::path data{};
+    std::filesystem::path save{};
     std::filesystem::path out = ".";
 };
 

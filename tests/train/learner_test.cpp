@@ -30,7 +30,7 @@ samples<> bright_or_dark(int count, int classes = 2) {
 struct watched {
     using target = float;
     samples<> set;
-    mutable std::vector<std::int64_t> reads{};  // NOLINT(readability-redundant-member-init)
+    mutable std::vector<std::int64_t> reads{};
 
     [[nodiscard]] std::int64_t size() const { return set.size(); }
     [[nodiscard]] shape image_shape() const { return set.image_shape(); }

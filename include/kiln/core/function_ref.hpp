@@ -13,7 +13,7 @@ class function_ref<Result(Args...)> {
   public:
     template <class Function>
         requires(!std::is_same_v<Function, function_ref>)
-    function_ref(const Function& function)  // NOLINT(google-explicit-constructor)
+    function_ref(const Function& function)
         : function_(&function), call_([](const void* erased, Args... args) -> Result {
               return (*static_cast<const Function*>(erased))(args...);
           }) {}

@@ -50,7 +50,7 @@ class dense final : public convolver {
     }
 
     void run(const convolution_job& job) const override {
-        const index output_vectors = detail::divide_up<index>(outputs_, lanes);
+        const auto output_vectors = detail::divide_up<index>(outputs_, lanes);
         const detail::range panels = job.share.of(detail::divide_up(outputs_, width_));
         for (index panel = panels.first; panel < panels.last; ++panel) {
             std::fill_n(job.scratch, job.blocks * width_, 0.0F);
@@ -65,7 +65,7 @@ class dense final : public convolver {
     static constexpr int together = 8;  // rows that are added at once
 
     void add_panel(const float* weights, const convolution_job& job) const {
-        const index pitch = detail::round_up<index>(inputs_, lanes);
+        const auto pitch = detail::round_up<index>(inputs_, lanes);
         const index width = width_;
         for (index next = 0; next < inputs_;) {
             index used[together];

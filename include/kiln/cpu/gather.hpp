@@ -42,7 +42,7 @@ class gather final : public convolver {
             tiles = split.tiles;
             share = split.pixels;
         }
-        strip pixels;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as it is used
+        strip pixels;  // filled as it is used
         pixels.input = job.input;
         pixels.row_pitch = rows_.spacing * shape_.input_pitch * conv_.in.width;
         for (index start = tiles.first; start < tiles.last; start += panel_) {

@@ -32,8 +32,8 @@ struct prefetcher {
     std::uintptr_t step;
 
     HWY_INLINE void advance() {
-        __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr): it may pass the end
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): an integer, because it may pass the end
+        __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
         next += step;
     }
 };
@@ -62,12 +62,12 @@ HWY_INLINE void gather_tile(const strip& pixels, int first, int number, const Ep
         inputs[i] = pixels.input + pixels.inputs[first + i] + (Shape.first_input(number) * input_step);
     const int tap_rows = pixels.tap_columns > 0 ? pixels.tap_rows : 0;
     const int pieces = is_contiguous || has_one_tap ? 1 : pixels.tap_columns;
-    const index length = (is_contiguous && !has_one_tap ? pixels.tap_columns : 1) * Shape.depth * input_step;
+    const index length = input_step * Shape.depth * (is_contiguous && !has_one_tap ? pixels.tap_columns : 1);
     const float* row_weights = pixels.weights + (number * tile_weights);
 
     tile<width, N> sums;
     KILN_ROLLED
-    for (int row = 0; row < tap_rows; ++row, row_weights += Shape.kernel_width * Shape.depth * weight_step) {
+    for (int row = 0; row < tap_rows; ++row, row_weights += weight_step * Shape.depth * Shape.kernel_width) {
         const float* weights = row_weights;
         const auto weight = [&](int v) KILN_INLINE_LAMBDA {
             const float* at = weights + (v / Shape.tile * tile_weights) + (v % Shape.tile * (weight_step / Shape.tile));
@@ -75,7 +75,7 @@ HWY_INLINE void gather_tile(const strip& pixels, int first, int number, const Ep
         };
         KILN_ROLLED
         for (int piece = 0; piece < pieces; ++piece) {
-            index at = (row * pixels.row_pitch) + (piece * Shape.column_spacing * Shape.input_pitch);
+            index at = (row * pixels.row_pitch) + (Shape.input_pitch * Shape.column_spacing * piece);
             const index end = at + length;
             KILN_ROLLED
             for (; at != end; at += input_step, weights += weight_step) {

@@ -65,9 +65,9 @@ HWY_INLINE void reduce_outer(const patch& box, int group, tile_place in, int out
         box, ((index{group} * Shape.group_inputs()) + in.first) * lanes, number * box.gradient_tile_pitch,
         [&](const float* input, const float* gradient) KILN_INLINE_LAMBDA {
             _Pragma("GCC unroll 2") for (int sample = 0; sample < lanes; ++sample) {
-                sums.add_products([&](int i) KILN_INLINE_LAMBDA { return splat(input[(i * lanes) + sample]); },
+                sums.add_products([&](int i) KILN_INLINE_LAMBDA { return splat(input[(index{i} * lanes) + sample]); },
                                   [&](int h) KILN_INLINE_LAMBDA {
-                                      return load(gradient + (sample * Shape.output_tile) + (h * lanes));
+                                      return load(gradient + (index{sample} * Shape.output_tile) + (index{h} * lanes));
                                   });
             }
         });
@@ -76,7 +76,7 @@ HWY_INLINE void reduce_outer(const patch& box, int group, tile_place in, int out
     for (int i = 0; i < Shape.input_tile; ++i) {
         if (i < in.repeats) continue;
         KILN_UNROLL
-        for (int h = 0; h < held_vectors; ++h) add_to(to + (i * Shape.pitch()) + (h * lanes), sums.sums[i][h]);
+        for (int h = 0; h < held_vectors; ++h) add_to(to + (i * Shape.pitch()) + (index{h} * lanes), sums.sums[i][h]);
     }
 }
 
@@ -90,11 +90,11 @@ HWY_INLINE void reduce_dot(const patch& box, index first_input, index first_outp
             if constexpr (is_depthwise) {
                 KILN_UNROLL
                 for (int c = 0; c < Shape.output_tile; ++c)
-                    sums.sums[c][0] =
-                        hn::MulAdd(load(input + (c * lanes)), load(gradient + (c * lanes)), sums.sums[c][0]);
+                    sums.sums[c][0] = hn::MulAdd(load(input + (index{c} * lanes)), load(gradient + (index{c} * lanes)),
+                                                 sums.sums[c][0]);
             } else {
-                sums.add_products([&](int o) KILN_INLINE_LAMBDA { return load(gradient + (o * lanes)); },
-                                  [&](int i) KILN_INLINE_LAMBDA { return load(input + (i * lanes)); });
+                sums.add_products([&](int o) KILN_INLINE_LAMBDA { return load(gradient + (index{o} * lanes)); },
+                                  [&](int i) KILN_INLINE_LAMBDA { return load(input + (index{i} * lanes)); });
             }
         });
     float* to = box.sums + (in.first * Shape.pitch()) + first_output;

@@ -27,8 +27,8 @@ struct resize_axis {
     /// Writes an output's weights, which add up to `total`, and returns the inputs they are for.
     detail::range weigh(index output, float total, float* weights) const {
         const double centre = (static_cast<double>(output) + 0.5) * scale;
-        const index first = std::max<index>(static_cast<index>(centre - radius() + 0.5), 0);
-        const index count = std::min(static_cast<index>(centre + radius() + 0.5), inputs) - first;
+        const index first = std::max<index>(std::llround(centre - radius()), 0);
+        const index count = std::min<index>(std::llround(centre + radius()), inputs) - first;
         float sum = 0;
         KILN_ROLLED
         for (index i = 0; i < count; ++i)
@@ -95,9 +95,9 @@ inline void resize(const frame& picture, const shape& size, float* image) {
     detail::range sources[most_columns];
     const index pixel_bytes = picture.pixel_bytes();
     const index taps = across.most_taps();
+    const index most_inputs = (room / pixel_bytes) - taps - 4;
     const index piece =
-        std::min({most_columns, room / taps,
-                  static_cast<index>(static_cast<double>((room / pixel_bytes) - taps - 4) / across.scale)});
+        std::min({most_columns, room / taps, static_cast<index>(static_cast<double>(most_inputs) / across.scale)});
     for (index left = 0; left < size.width; left += piece) {
         const index columns = std::min(piece, size.width - left);
         for (index x = 0; x < columns; ++x) sources[x] = across.weigh(left + x, 1, column_weights + (x * taps));

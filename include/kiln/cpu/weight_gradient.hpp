@@ -17,7 +17,7 @@ class weight_gradient {
     [[gnu::cold]] weight_gradient(const detail::convolution& conv, reduction_function kernel)
         : conv_(conv), shape_(detail::plan_reduction(conv, this_target)), kernel_(kernel) {
         // Transposed, one tile's gradients stay in the L1 cache; else all channels of both maps do.
-        constexpr index l1_floats = 6 * 1024;
+        constexpr index l1_floats = index{6} * 1024;
         const index inputs_per_output = index{conv.in.channels} * conv.window.rows.stride * conv.window.columns.stride;
         const index per_pixel = is_outer() ? shape_.output_tile : conv.out.channels + inputs_per_output;
         band_pixels_ = std::max<index>(l1_floats / (per_pixel * lanes), 48);

@@ -53,7 +53,7 @@ namespace kiln::detail {
     const auto line = [&](std::string_view all) {
         return start < all.size() ? all.substr(start, all.find('\n', start) - start) : "nothing";
     };
-    fail("{} was saved from another network: after {} equal layers it has \"{:.200}\", where this one has \"{}\"", file,
+    fail(R"({} was saved from another network: after {} equal layers it has "{:.200}", where this one has "{}")", file,
          std::count(same.begin(), same.end(), '\n'), line(stored), line(expected));
 }
 

@@ -80,17 +80,14 @@ struct residual : detail::container<Main, Shortcut> {
         const detail::position where = graph.next_position();
         const int input = graph.value();
         detail::describe<Main>(graph);
-        int other = input;
+        const int main_value = graph.value();
         const shape main = graph.current();
-        if constexpr (has_shortcut) {
-            other = graph.value();
-            graph.continue_from(input);
-            detail::describe<Shortcut>(graph);
-        }
-        const int last = graph.value();
-        if constexpr (!has_shortcut) graph.continue_from(input);
+        graph.continue_from(input);
+        if constexpr (has_shortcut) detail::describe<Shortcut>(graph);
         graph.require_at(where, main == graph.current(), detail::rule::residual_shapes, {.other = main});
-        graph.continue_from(last);
+        // The addition follows whichever branch ran last, so that it can be fused into it.
+        const int other = has_shortcut ? main_value : input;
+        if constexpr (!has_shortcut) graph.continue_from(main_value);
         graph.add({.op = detail::operation::add, .label = "add", .out = main, .second = other});
     }
 };
@@ -119,7 +116,7 @@ struct concat : detail::container<Branches...> {
         graph.continue_from(joined);
         graph.add({.op = detail::operation::concat,
                    .label = "concat",
-                   .out = graph.checked_shape(1.0 * left.channels + right.channels, left.height, left.width),
+                   .out = graph.checked_shape((1.0 * left.channels) + right.channels, left.height, left.width),
                    .second = branch});
         return graph.value();
     }

@@ -13,7 +13,7 @@ struct poison {
     template <class T>
     constexpr operator T() const {
         return {};
-    }  // NOLINT(google-explicit-constructor)
+    }
     // clang-format off
     template <class T> constexpr bool operator==(const T& /*other*/) const { return true; }
     template <class T> constexpr bool operator<(const T& /*other*/) const { return true; }
@@ -43,10 +43,10 @@ struct layer_key {
     layer_name name{};
     int number = -1;
 
-    constexpr layer_key(const char* text) {  // NOLINT(google-explicit-constructor)
+    constexpr layer_key(const char* text) {
         for (int i = 0; i < layer_name::max_length && text[i] != '\0'; ++i) name.text[i] = text[i];
     }
-    constexpr layer_key(int top_number) : number(top_number) {}  // NOLINT(google-explicit-constructor)
+    constexpr layer_key(int top_number) : number(top_number) {}
 };
 
 /// -1 if there is none.

@@ -34,7 +34,7 @@ struct window_axis {
     int pad = 0;
     int dilation = 1;
 
-    [[nodiscard]] constexpr index reach() const { return (index{kernel} - 1) * dilation + 1; }
+    [[nodiscard]] constexpr index reach() const { return ((index{kernel} - 1) * dilation) + 1; }
 };
 
 struct window {

@@ -126,8 +126,7 @@ double total_weight(const Loss& loss, std::span<const typename Loss::target> tar
 /// One class for each sample. It takes logits.
 struct cross_entropy {
     double label_smoothing = 0;
-    std::vector<float>
-        class_weights{};  // NOLINT(readability-redundant-member-init): quiets -Wmissing-field-initializers
+    std::vector<float> class_weights{};
 
     using target = int;
     static constexpr bool takes_logits = true;
@@ -148,9 +147,9 @@ struct cross_entropy {
 
 /// One class for each pixel of the output: segmentation. It takes logits. Pixels labelled `ignore` do not count.
 struct pixel_cross_entropy {
-    std::optional<int> ignore{};  // NOLINT(readability-redundant-member-init)
+    std::optional<int> ignore{};
     double label_smoothing = 0;
-    std::vector<float> class_weights{};  // NOLINT(readability-redundant-member-init)
+    std::vector<float> class_weights{};
 
     using target = int;
     static constexpr bool takes_logits = true;

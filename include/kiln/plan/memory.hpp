@@ -26,6 +26,7 @@ struct placement {
     int last_pass = -1;
     int first_segment = 0;
     int last_segment = 0;
+    bool is_placed = false;
 
     /// A kept buffer outlives its segment, so it holds the whole batch. The others hold one chunk.
     [[nodiscard]] constexpr bool is_kept() const { return first_segment != last_segment; }
@@ -53,30 +54,30 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
 
 /// Largest first, each buffer takes the lowest offset that is free for its whole life.
 [[gnu::cold]] constexpr void assign_offsets(std::vector<placement>& buffers) {
-    std::vector<char> placed(buffers.size());
     for (std::size_t round = 0; round < buffers.size(); ++round) {
         std::size_t next = buffers.size();
         for (std::size_t i = 0; i < buffers.size(); ++i)
-            if (placed[i] == 0 && (next == buffers.size() || buffers[i].size > buffers[next].size)) next = i;
+            if (!buffers[i].is_placed && (next == buffers.size() || buffers[i].size > buffers[next].size)) next = i;
         placement& buffer = buffers[next];
         for (bool moved = true; moved;) {
             moved = false;
             for (std::size_t i = 0; i < buffers.size(); ++i) {
                 const placement& other = buffers[i];
-                if (placed[i] == 0 || !buffer.competes_with(other)) continue;
+                if (!other.is_placed || !buffer.competes_with(other)) continue;
                 if (buffer.offset < other.offset + other.size && other.offset < buffer.offset + buffer.size) {
                     buffer.offset = other.offset + other.size;
                     moved = true;
                 }
             }
         }
-        placed[next] = 1;
+        buffer.is_placed = true;
     }
 }
 
 [[gnu::cold]] constexpr memory_plan plan_memory(const graph_view& graph, const plan_view& plan, const target& cpu) {
     memory_plan memory;
-    memory.buffers.resize(static_cast<std::size_t>(plan.buffer_count));
+    // Not `resize`, which Clang cannot evaluate at compile time with GCC 12's library.
+    for (int i = 0; i < plan.buffer_count; ++i) memory.buffers.push_back({});
     for (int p = 0; p < plan.pass_count; ++p) {
         const pass& each = plan.passes[p];
         if (p == 0 || each.is_meeting()) memory.segments.push_back({.first = p});

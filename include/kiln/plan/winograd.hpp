@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numbers>
 
 #include <kiln/plan/convolution.hpp>
 
@@ -50,7 +51,7 @@ struct winograd_matrices<2, 3> {
 /// The points are 0, +-sqrt(2), +-1/sqrt(2) and infinity, which have half the error of the usual 0, +-1, +-2.
 template <>
 struct winograd_matrices<4, 3> {
-    static constexpr float a = 1.41421356237F;
+    static constexpr float a = std::numbers::sqrt2_v<float>;
     static constexpr float b = a / 2;
     static constexpr matrix<6, 6> input{{{1,  0, -2.5,    0, 1, 0},
                                          {0, -b, -0.5,    a, 1, 0},

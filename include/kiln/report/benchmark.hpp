@@ -103,7 +103,6 @@ inline void time_job(benchmark::State& state, const timed_job& job, const detail
 
 inline void register_job(const timed_job& job, std::span<const detail::stage> stages) {
     const auto add = [&](const std::string& name, const detail::stage* part) {
-        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns it
         return benchmark::RegisterBenchmark(name.c_str(), time_job, job, part)
             ->UseManualTime()
             ->Unit(benchmark::kMicrosecond);

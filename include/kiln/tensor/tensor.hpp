@@ -70,7 +70,7 @@ class tensor : expr::brings_operators {
 
     /// Assignment goes through this too, so an expression may read the tensor it is assigned to.
     template <expr::expression Expression>
-    tensor(const Expression& formula) {  // NOLINT(google-explicit-constructor)
+    tensor(const Expression& formula) {
         static_assert(expr::tensor_shapes_agree<extents, typename Expression::size>,
                       "kiln: a tensor and its expression must have the same shape. Change the tensor's size, or write "
                       "`tensor name = expression;` to deduce it.");

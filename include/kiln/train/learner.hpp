@@ -22,7 +22,7 @@ struct learner_options {
     int batch = 64;
     int threads = 0;  // 0: all cores
     /// Of the shuffling. By default, the model's.
-    std::optional<kiln::seed> seed{};  // NOLINT(readability-redundant-member-init)
+    std::optional<kiln::seed> seed{};
     /// Where the table of epochs and the progress bar go; `nullptr` for nowhere.
     std::FILE* log = stdout;
 };
@@ -95,7 +95,7 @@ class learner : detail::loss_verdict<Net, Loss> {
         std::vector<float> outputs(static_cast<std::size_t>((loop_.batch + 1) * output.size()));
         float* unused_gradient = outputs.data() + (loop_.batch * output.size());
         tally loss;
-        tally right;
+        tally right;  // NOLINT(misc-const-correctness): it changes under a loss that has an accuracy
         std::vector<tally> scores(metrics_.size());
         const auto count = static_cast<detail::index>(data_->valid.size());
         for (detail::index first = 0; first < count; first += loop_.batch) {

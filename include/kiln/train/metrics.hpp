@@ -33,7 +33,7 @@ concept metric = requires(const T score, const float* values, const Target* targ
 
 /// The share of samples, or of pixels, whose largest logit is the label's.
 struct accuracy {
-    std::optional<int> ignore{};  // NOLINT(readability-redundant-member-init)
+    std::optional<int> ignore{};
 
     static std::string name() { return "accuracy"; }
 
