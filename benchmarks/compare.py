@@ -24,7 +24,9 @@ def time_kiln(program: str, name: str) -> tuple[float, float]:
 
 def time_fastest_peer(job: str, network: str, batch: str, threads: str) -> tuple[float, str]:
     script = str(Path(__file__).with_name("time_peers.py"))
-    lines = output_of(sys.executable, script, job, network, batch, "--threads", threads, "--compile").splitlines()
+    # A single layer gives torch.compile nothing that the runtimes do not fuse too.
+    effort = ["--seconds=0.5"] if network.startswith("sweep") else ["--compile"]
+    lines = output_of(sys.executable, script, job, network, batch, "--threads", threads, *effort).splitlines()
     results = [json.loads(line) for line in lines if line.startswith("{")]
     print(*(f"  {result['peer']} {result['median_us']}" for result in results), file=sys.stderr)
     return min((result["median_us"], result["peer"]) for result in results)

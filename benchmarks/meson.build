@@ -1,6 +1,10 @@
 executable(
   'networks',
   'small_networks.cpp',
+  'large_networks.cpp',
+  'sweep.cpp',
+  'real_time.cpp',
+  'whole_job.cpp',
   dependencies: [
     kiln_dep,
     dependency('benchmark', include_type: 'system'),

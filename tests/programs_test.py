@@ -67,7 +67,7 @@ class Programs(unittest.TestCase):
         self.assertIn("fewer than one batch of 5000", self.example("digits", "--batch=5000", status=1))
         self.assertIn("cannot write in the folder", self.example("digits", "--save=no/folder", status=1))
         self.assertIn("the rate is -1", self.example("digits", "--rate=-1", status=1))
-        self.assertIn("training stopped", self.example("digits", "--rate=1e30", status=1))
+        self.assertIn("training stopped", self.example("digits", "--rate=1e6", status=1))
         self.assertIn("nowhere", self.run_program("examples/digits", "--data=nowhere", status=1))
 
     def test_denoise_beats_the_noise(self):

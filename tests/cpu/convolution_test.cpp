@@ -64,6 +64,8 @@ BOOST_AUTO_TEST_CASE(transposed) {
     check<input<4, 3, 3>, conv_transpose<6, kernel<2>, stride<3>, groups<2>, dilation<2>>>();
 }
 
+BOOST_AUTO_TEST_CASE(transposed_on_one_pixel) { check<input<100>, conv_transpose<128, kernel<1>>>({5}); }
+
 BOOST_AUTO_TEST_CASE(dense) { check<input<17>, linear<10>>({5, 64}); }
 
 BOOST_AUTO_TEST_CASE(large_dense_layers_after_a_relu) {

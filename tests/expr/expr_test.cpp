@@ -51,6 +51,11 @@ BOOST_AUTO_TEST_CASE(values_and_derivatives) {
     check(select(x > 1, 3, select(x < -1, exp(x), x)), [](double v) { return v > 1 ? 3 : (v < -1 ? std::exp(v) : v); });
 }
 
+BOOST_AUTO_TEST_CASE(a_guard_keeps_an_infinite_slope_out) {
+    BOOST_TEST(on_vector(derivative(sqrt(max(x, 0))), -1) == 0);
+    BOOST_TEST(on_vector(derivative(select(x > 0, log(x), x)), 0) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(nan_is_kept) {
     const auto keeps = [](auto... formulas) { return (std::isnan(on_vector(formulas, NAN)) && ...); };
     BOOST_TEST(keeps(min(x, 0), min(0, x), max(x, 0), max(0, x), abs(x), exp(x), log(x), sqrt(x), tanh(x), sigmoid(x),

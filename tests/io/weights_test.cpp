@@ -100,6 +100,14 @@ BOOST_AUTO_TEST_CASE(another_networks_file) {
     check_error([&] { load<saved>(file); }, {"format version 2", "newer kiln"});
 }
 
+BOOST_AUTO_TEST_CASE(uneven_padding_is_another_network) {
+    save(model<on_2x4x4<conv<1, kernel<2>>, max_pool<2>>>{}, file);
+    check_error([&] { load<on_2x4x4<conv<1, kernel<2>, pad_same>, max_pool<2>>>(file); },
+                {"after 0 equal", "more_after"});
+    check_error([&] { load<on_2x4x4<conv<1, kernel<2>>, max_pool<2, ceil_mode>>>(file); },
+                {"after 1 equal", "more_after"});
+}
+
 BOOST_AUTO_TEST_CASE(a_file_cut_off_anywhere) {
     const std::string whole = test::read_file(file);
     for (std::size_t length = 0; length < whole.size(); ++length) {

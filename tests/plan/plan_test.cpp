@@ -45,7 +45,6 @@ BOOST_AUTO_TEST_CASE(buffers_that_live_together_do_not_overlap) {
         BOOST_TEST(overlaps == 0);
     }
     // No more than the two largest maps that one pass needs.
-    BOOST_TEST(
-        plan_memory(graph_of<net>, inference_plan<net>.view(), {8, 16, layout::channel_lanes}).segments[0].scratch ==
-        64 * ((112 * 112) + (56 * 56)));
+    BOOST_TEST(plan_memory(graph_of<net>, inference_plan<net>.view(), {8}).segments[0].scratch ==
+               8 * 64 * ((112 * 112) + (56 * 56)));
 }

@@ -104,8 +104,7 @@ BOOST_AUTO_TEST_CASE(frames_are_resized_as_by_pytorch) {
     const auto check = [&](const char* name, int height, int width, fitting fit) {
         const bytes rgb = picture_bytes(height, width);
         BOOST_TEST(relative_error(seen({rgb, height, width, std::int64_t{3} * width, pixel_format::rgb, fit}),
-                                  expected[name]) < 1e-6,
-                   name);
+                                  expected[name]) < 1e-6);
     };
     check("squashed", 37, 61, fitting::squash);
     check("cropped", 20, 61, fitting::crop);

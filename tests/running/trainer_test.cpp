@@ -112,6 +112,9 @@ BOOST_AUTO_TEST_CASE(a_finite_loss_with_an_infinite_gradient_stops_too) {
     check_error([&] { trainer{root, mean_squared_error{}}(std::vector{1.0F}, std::vector{1.0F}, 0.1); },
                 {"the gradient of 0.weight"});
     BOOST_TEST(root.parameter<"0.weight">()[0] == 0);
+    root.parameter<"0.weight">()[0] = 1e-30F;  // the gradient is then 1e30, and Adam would square it
+    check_error([&] { trainer{root, mean_squared_error{}}(std::vector{1e30F}, std::vector{0.0F}, 0.1); },
+                {"overflowed"});
 }
 
 BOOST_AUTO_TEST_CASE(bad_batches_are_refused_and_change_nothing) {
@@ -134,6 +137,7 @@ BOOST_AUTO_TEST_CASE(bad_batches_are_refused_and_change_nothing) {
     check_error([&] { return trainer{net, cross_entropy{}, adam{.eps = 0}}; }, {"eps is 0"});
     check_error([&] { predictor{net}(images, images); }, {"1740 floats", "29 images give 87"});
     check_error([&] { net.set_normalisation(normalisation::imagenet()); }, {"3 channels", "has 2"});
+    BOOST_CHECK(normalisation(std::array{0.5F, 1.0F}, std::array{2.0, 3.0}) == normalisation({0.5, 1}, {2, 3}));
     check_error([] { return normalisation{0.5, 0}; }, {"deviation 0"});
 }
 

@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(training_reshuffles_and_drops_a_partial_batch_and_validatio
 
 BOOST_AUTO_TEST_CASE(a_normalisation_that_was_set_is_kept) {
     net.set_normalisation(normalisation::none());
-    const learner learn{net, data, cross_entropy{}, quiet};
+    const learner learn{net, data, cross_entropy{}, {}};
     BOOST_CHECK(net.input_normalisation() == normalisation::none());
 }
 
@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(an_empty_validation_set_has_no_figures) {
 BOOST_AUTO_TEST_CASE(divergence_stops_training_and_leaves_finite_weights) {
     const split tagged{watched{bright_or_dark(100)}, watched{bright_or_dark(31)}};
     check_error([&] { learner{net, tagged, mean_squared_error{}, sgd{}, quiet}.fit(5, 1e4); },
-                {"training stopped", "loss is inf", "rate"});
+                {"training stopped", "Lower the rate"});
     BOOST_TEST(std::ranges::all_of(test::all_values(net.state()), detail::is_finite));
 }
 

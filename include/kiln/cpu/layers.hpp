@@ -28,7 +28,7 @@ void run_flatten(const layer_job& job) {
                 store(load(job.input + in + at), job.target + out + (feature * lanes));
             });
         } else {
-            map.read(job.input + in, 0, job.target + out);
+            map.read_samples(job.input + in, 1, {}, job.target + out);
         }
     }
 }

@@ -29,13 +29,13 @@ struct resize_axis {
         const double centre = (static_cast<double>(output) + 0.5) * scale;
         const index first = std::max<index>(std::llround(centre - radius()), 0);
         const index count = std::min<index>(std::llround(centre + radius()), inputs) - first;
-        float sum = 0;
+        double sum = 0;
         KILN_ROLLED
         for (index i = 0; i < count; ++i)
             sum += weights[i] =
                 static_cast<float>(std::max(radius() - std::abs(static_cast<double>(first + i) + 0.5 - centre), 0.0));
         KILN_ROLLED
-        for (index i = 0; i < count; ++i) weights[i] *= total / sum;
+        for (index i = 0; i < count; ++i) weights[i] *= static_cast<float>(total / sum);
         return {start + first, start + first + count};
     }
 };

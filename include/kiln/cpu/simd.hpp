@@ -59,17 +59,18 @@ HWY_INLINE void add_to(float* to, vec value) { store(load(to) + value, to); }
 HWY_INLINE float sum_of_lanes(vec value) { return hn::GetLane(hn::SumOfLanes(floats, value)); }
 HWY_INLINE lane_mask first_lanes(int count) { return hn::FirstN(floats, static_cast<std::size_t>(count)); }
 
-/// Watches vectors for NaN and infinity, by their exponent's bits, which -ffast-math cannot reason away.
-class finite_check {
+/// Watches gradients for values past their limit, NaN included.
+class gradient_check {
   public:
     HWY_INLINE void add(vec values) {
-        largest_ = hn::Max(largest_, hn::And(hn::BitCast(integers, values), hn::Set(integers, exponent)));
+        largest_ = hn::Max(largest_, hn::And(hn::BitCast(integers, values), hn::Set(integers, detail::size_bits)));
     }
-    [[nodiscard]] bool all_finite() const { return hn::AllTrue(integers, largest_ < hn::Set(integers, exponent)); }
+    [[nodiscard]] bool passes() const {
+        return hn::AllTrue(integers, largest_ < hn::Set(integers, detail::gradient_limit_bits));
+    }
 
   private:
     static constexpr hn::RebindToSigned<float_tag> integers{};
-    static constexpr std::int32_t exponent = 0x7f80'0000;
     hn::Vec<decltype(integers)> largest_ = hn::Zero(integers);
 };
 

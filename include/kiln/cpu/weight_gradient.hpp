@@ -48,13 +48,13 @@ class weight_gradient {
                 }
     }
 
-    /// Adds up the threads' sums for a share of the output channels, into PyTorch's layout. Says if all are finite.
+    /// Adds up the threads' sums for a share of the output channels, into PyTorch's layout. Says if all are usable.
     bool collect(std::span<const float* const> sums, detail::share share, float* gradient) const {
         const index depth = shape_.group_inputs();
         const index taps = conv_.window.taps();
         const index pitch = shape_.pitch();
         const detail::range vectors = share.of(detail::divide_up<index>(pitch, lanes));
-        finite_check check;
+        gradient_check check;
         // A square of `lanes` weights by `lanes` output channels at a time.
         alignas(vec) float square[lanes][lanes]{};
         const float* rows[lanes];
@@ -84,7 +84,7 @@ class weight_gradient {
                 });
             }
         }
-        return check.all_finite();
+        return check.passes();
     }
 
   private:

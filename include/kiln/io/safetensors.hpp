@@ -98,7 +98,7 @@ class safetensors_reader {
     }
 
   private:
-    [[gnu::cold]] std::vector<index> counts(const Json& list, const std::string& tensor) const {
+    [[nodiscard, gnu::cold]] std::vector<index> counts(const Json& list, const std::string& tensor) const {
         std::vector<index> numbers;
         for (const Json& number : list.template get_ref<const typename Json::array_t&>()) {
             if (!number.is_number_unsigned() || number.template get<std::uint64_t>() >> 62U != 0)

@@ -32,6 +32,7 @@ namespace kiln::detail {
         mention("kernel", rows.kernel, columns.kernel, 1);
         mention("stride", rows.stride, columns.stride, 1);
         mention("pad", rows.pad, columns.pad, 0);
+        if (layer.pads_more_after) text += " more_after";
         mention("dilation", rows.dilation, columns.dilation, 1);
         if (layer.op == operation::adaptive_avg_pool || layer.op == operation::adaptive_max_pool)
             mention("output", layer.out.height, layer.out.width, 1);

@@ -33,8 +33,15 @@ constexpr node start_convolution(graph_builder& graph, operation op, const char*
                   window_facts(chosen));
     graph.require(groups >= 1 && inputs % groups == 0 && channels % groups == 0, rule::groups,
                   {.other = {channels}, .number = groups});
-    return {
-        .op = op, .label = label, .window = make_window(chosen), .groups = groups, .bias = !chosen.has(takes::no_bias)};
+    const window slides = make_window(chosen);
+    const bool is_uneven = chosen.has(takes::pad_same) ? slides.rows.reach() % 2 == 0 || slides.columns.reach() % 2 == 0
+                                                       : chosen.output_pad != size2d{0, 0};
+    return {.op = op,
+            .label = label,
+            .window = slides,
+            .groups = groups,
+            .bias = !chosen.has(takes::no_bias),
+            .pads_more_after = is_uneven};
 }
 
 constexpr void add_conv(graph_builder& graph, const char* label, int channels, const settings& chosen,

@@ -68,6 +68,7 @@ struct node {
     int groups = 1;
     int weight_rank = 4;  // of the weight in files: 4, or 3 for conv1d, or 2 for linear
     bool bias = false;
+    bool pads_more_after = false;  // than before: `ceil_mode`, `output_pad`, or `pad_same` with an even kernel
     bool gives_probabilities = false;
     double setting = 0;     // batchnorm's eps, dropout's probability, leaky_relu's slope
     double momentum = 0;    // of batchnorm

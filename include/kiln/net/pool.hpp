@@ -16,7 +16,11 @@ constexpr void add_pool(graph_builder& graph, operation op, const char* label, s
     const index height = window_positions(slides.rows, in.height, chosen);
     const index width = window_positions(slides.columns, in.width, chosen);
     graph.require(height >= 1 && width >= 1, rule::pool_fit, window_facts(chosen));
-    graph.add({.op = op, .label = label, .out = checked_map(graph, in.channels, height, width), .window = slides});
+    graph.add({.op = op,
+               .label = label,
+               .out = checked_map(graph, in.channels, height, width),
+               .window = slides,
+               .pads_more_after = chosen.has(takes::ceil_mode)});
 }
 
 template <class Layer, int Size, class... Options>

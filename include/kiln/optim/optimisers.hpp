@@ -34,9 +34,10 @@ inline void require_fraction(const char* name, double value) {
         fail("{} is {}; it must be at least 0 and below 1", name, value);
 }
 
-inline void require_not_negative(const char* name, double value) {
-    if (!is_finite(static_cast<float>(value)) || value < 0)
-        fail("{} is {}; it must be finite and not negative", name, value);
+inline void require_rate(const char* name, double value) {
+    constexpr double most = 1e6;  // so that an update cannot overflow
+    if (!is_finite(static_cast<float>(value)) || value < 0 || value > most)
+        fail("{} is {}; it must be from 0 to {}", name, value, most);
 }
 
 }  // namespace detail

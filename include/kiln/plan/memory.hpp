@@ -61,8 +61,7 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
         placement& buffer = buffers[next];
         for (bool moved = true; moved;) {
             moved = false;
-            for (std::size_t i = 0; i < buffers.size(); ++i) {
-                const placement& other = buffers[i];
+            for (const placement& other : buffers) {
                 if (!other.is_placed || !buffer.competes_with(other)) continue;
                 if (buffer.offset < other.offset + other.size && other.offset < buffer.offset + buffer.size) {
                     buffer.offset = other.offset + other.size;

@@ -27,8 +27,8 @@ struct convolution_plan {
 
     [[nodiscard]] constexpr method chosen() const {
         if (winograd.size > 0) return method::winograd;
-        const bool is_dense =
-            conv.in.pixels() == 1 && conv.out.pixels() == 1 && conv.window.taps() == 1 && conv.groups == 1;
+        const bool is_dense = conv.in.pixels() == 1 && conv.out.pixels() == 1 && conv.window.taps() == 1 &&
+                              conv.groups == 1 && !conv.transposed;
         constexpr index least_weights = index{8} * 1024;  // more than the L1 cache holds
         const bool is_large = conv.out.channels >= 64 && conv.in.size() * conv.out.size() > least_weights;
         return is_dense && is_large && !cpu.has_sample_lanes() && !conv.has_tight_input ? method::dense

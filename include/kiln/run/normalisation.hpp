@@ -8,6 +8,13 @@
 #include <kiln/core/error.hpp>
 
 namespace kiln {
+namespace detail {
+
+/// Such as an array. A vector of floats has its own constructor.
+template <class T>
+concept number_list = requires(const T list) { static_cast<float>(*std::begin(list)); };
+
+}  // namespace detail
 
 /// What a model does to its input first: (value - mean) / deviation, with one number for each channel or one for all.
 class normalisation {
@@ -31,6 +38,11 @@ class normalisation {
         requires std::convertible_to<Mean, float> && std::convertible_to<Deviation, float>
     normalisation(Mean mean, Deviation deviation)
         : normalisation(std::vector{static_cast<float>(mean)}, std::vector{static_cast<float>(deviation)}) {}
+
+    template <detail::number_list Means, detail::number_list Deviations>
+    normalisation(const Means& mean, const Deviations& deviation)
+        : normalisation(std::vector<float>(std::begin(mean), std::end(mean)),
+                        std::vector<float>(std::begin(deviation), std::end(deviation))) {}
 
     static normalisation none() { return {0, 1}; }
     static normalisation imagenet() { return {{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}}; }

@@ -84,12 +84,10 @@ class packed_network {
         if (each.loop == loop_kind::load) {
             input_.load(job.images, samples, job.share, buffers[each.target]);
         } else if (each.loop == loop_kind::unload) {
-            const detail::range blocks = job.share.of(samples.blocks);
-            for (index block = blocks.first; block < blocks.last; ++block)
-                for (int lane = 0; lane < samples.live_lanes; ++lane)
-                    output_.read(buffers[each.source] + (block * output_.block_floats()), lane,
-                                 job.outputs + ((samples.first_sample + (block * samples.live_lanes) + lane) *
-                                                output_.size.size()));
+            for (index block = 0; block < samples.blocks; ++block)
+                output_.read_samples(
+                    buffers[each.source] + (block * output_.block_floats()), samples.live_lanes, job.share,
+                    job.outputs + ((samples.first_sample + (block * samples.live_lanes)) * output_.size.size()));
         } else {
             run_kernel(code_, number, convolvers_[static_cast<std::size_t>(number)].get(), buffers, samples, job.share,
                        [&](const detail::step& part) {

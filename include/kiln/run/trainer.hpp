@@ -49,7 +49,7 @@ class trainer : detail::loss_verdict<Net, Loss> {
         loss_.check(detail::graph_of<Net>.output());
         method_.check();
         detail::require_fraction("momentum", method_.momentum);
-        detail::require_not_negative("weight_decay", method_.weight_decay);
+        detail::require_rate("weight_decay", method_.weight_decay);
     }
 
     /// One step on a batch of any size, [image][channel][row][column] and not normalised. Returns the batch's loss
@@ -66,7 +66,7 @@ class trainer : detail::loss_verdict<Net, Loss> {
         if (std::ssize(targets) != batch * per_sample)
             detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch,
                          batch * per_sample, per_sample);
-        detail::require_not_negative("the rate", now.rate);
+        detail::require_rate("the rate", now.rate);
         detail::require_fraction("momentum", now.momentum);
 
         const double weight = detail::total_weight(loss_, targets, output);

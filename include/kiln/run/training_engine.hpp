@@ -84,6 +84,9 @@ class training_engine {
     };
 
     shared_pass& shared(int pass) { return shared_[static_cast<std::size_t>(pass)]; }
+    static std::int32_t limit_of(tensor_role role) {
+        return is_trained(role) ? detail::gradient_limit_bits : detail::infinity_bits;
+    }
     training_worker& worker(int part) { return workers_[static_cast<std::size_t>(part)]; }
     [[nodiscard]] std::span<const training_worker> active() const {
         return {workers_.data(), static_cast<std::size_t>(parts_)};
@@ -164,7 +167,7 @@ class training_engine {
         const detail::share share{part, parts_};
         bool is_finite = true;
         const auto put = [&](int node, tensor_role role, int channel, double value) {
-            is_finite &= detail::is_finite(gradient_of(node, role)[channel] = static_cast<float>(value));
+            is_finite &= detail::is_below(gradient_of(node, role)[channel] = static_cast<float>(value), limit_of(role));
         };
         for (int p = 0; p < code_.plan.pass_count; ++p)
             if (shared(p).reduction)
@@ -219,8 +222,9 @@ class training_engine {
         std::string cause = fmt::format("the loss is {}", loss);
         if (detail::is_finite(loss))
             detail::for_each_tensor(code_.graph, [&](detail::tensor_id id) {
-                if (!detail::all_finite(gradient(id).data(), model_->size_of(id)))
-                    cause = fmt::format("{}{} is not finite", detail::is_trained(id.role) ? "the gradient of " : "",
+                if (!detail::all_below(gradient(id).data(), model_->size_of(id), limit_of(id.role)))
+                    cause = fmt::format("{}{} is NaN or has overflowed",
+                                        detail::is_trained(id.role) ? "the gradient of " : "",
                                         tensor_name(code_.graph, id));
             });
         detail::fail(

@@ -42,7 +42,9 @@ class learner : detail::loss_verdict<Net, Loss> {
     learner(model<Net>& net, Data& data, Loss loss, learner_options options = {})
         : learner(net, data, std::move(loss), Optimiser{}, options) {}
 
-    [[gnu::cold]] learner(model<Net>& net, Data& data, Loss loss, Optimiser method, learner_options options = {})
+    /// A template, so that `{}` can only mean the options.
+    template <std::same_as<Optimiser> Method>
+    [[gnu::cold]] learner(model<Net>& net, Data& data, Loss loss, Method method, learner_options options = {})
         : net_(&net),
           data_(&data),
           threads_(options.threads),
@@ -79,13 +81,13 @@ class learner : detail::loss_verdict<Net, Loss> {
 
     /// A flat rate, and the optimiser's own momentum.
     std::vector<epoch_result> fit(int epochs, double rate) {
-        detail::require_not_negative("the rate", rate);
+        detail::require_rate("the rate", rate);
         return run(epochs, [&](double /*position*/) { return step_settings{rate, step_.method().momentum}; });
     }
 
     /// See `one_cycle`. The optimiser's state carries over from one fit to the next.
     std::vector<epoch_result> fit_one_cycle(int epochs, double peak_rate) {
-        detail::require_not_negative("the rate", peak_rate);
+        detail::require_rate("the rate", peak_rate);
         return run(epochs, [&](double position) { return one_cycle(peak_rate, position); });
     }
 
@@ -166,6 +168,9 @@ class learner : detail::loss_verdict<Net, Loss> {
     std::vector<float> images_;  // one batch
     std::vector<target> targets_;
 };
+
+template <class Net, class Data, class Loss, optimiser Optimiser>
+learner(model<Net>&, Data&, Loss, Optimiser, learner_options = {}) -> learner<Net, Data, Loss, Optimiser>;
 
 }  // namespace KILN_ISA
 }  // namespace kiln
