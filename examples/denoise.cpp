@@ -38,12 +38,18 @@ struct noisy {
     }
 };
 
+namespace {
+
+void denoise(const example::flags& chosen) {
+    const auto clean = load_mnist(chosen.data);
+    const split data{noisy{clean.train, 0}, noisy{clean.valid, std::uint64_t{1} << 32U}};
+    const double error = example::train<unet>(data, mean_squared_error{}, chosen).valid_loss;
+    fmt::print("Mean squared error: {:.5f} ({:.2f} dB), from 0.06250 (12.04 dB)\n", error, -10 * std::log10(error));
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
-    const auto job = [](const example::flags& chosen) {
-        const auto clean = load_mnist(chosen.data);
-        const split data{noisy{clean.train, 0}, noisy{clean.valid, std::uint64_t{1} << 32U}};
-        const double error = example::train<unet>(data, mean_squared_error{}, chosen).valid_loss;
-        fmt::print("Mean squared error: {:.5f} ({:.2f} dB), from 0.06250 (12.04 dB)\n", error, -10 * std::log10(error));
-    };
-    return example::run(argc, argv, "Trains a U-Net to denoise images.", {.epochs = 2, .batch = 64, .rate = 0.01}, job);
+    return example::run(argc, argv, "Trains a U-Net to denoise images.", {.epochs = 2, .batch = 64, .rate = 0.01},
+                        denoise);
 }

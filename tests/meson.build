@@ -59,7 +59,7 @@ test('programs', python, args: [files('programs_test.py'), meson.project_build_r
 
 # These need files that only PyTorch can write: `tests/run --pytorch` builds and runs them.
 zoo_tests = []
-foreach name : ['threes', 'digits', 'lenet', 'vgg_small', 'alexnet', 'resnet18', 'resnet50', 'mobilenet_v2']
+foreach name : get_option('zoo_tests')
   zoo_tests += executable(
     'zoo_' + name,
     'pytorch/zoo_test.cpp',

@@ -10,7 +10,7 @@ namespace example {
 
 /// Trains a new model with 1cycle as the flags say, saves it if asked, and returns the last epoch's figures.
 template <kiln::network_type Net, kiln::split_data Data, kiln::loss_function Loss>
-kiln::epoch_result train(const Data& data, Loss loss, const flags& chosen) {
+kiln::epoch_result train(const Data& data, const Loss& loss, const flags& chosen) {
     fmt::print("{}\n", kiln::summary<Net>());
     kiln::model<Net> net{kiln::seed{chosen.seed}};
     kiln::learner learn{net, data, loss, {.batch = chosen.batch, .threads = chosen.threads}};

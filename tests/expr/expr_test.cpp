@@ -48,7 +48,10 @@ BOOST_AUTO_TEST_CASE(values_and_derivatives) {
     check(tanh(x) - erf(x), [](double v) { return std::tanh(v) - std::erf(v); });
     check(x * sigmoid(1.702 * x), [](double v) { return v / (1 + std::exp(-1.702 * v)); });
     check(min(max(x, -1), x * x), [](double v) { return std::min(std::max(v, -1.0), v * v); });
-    check(select(x > 1, 3, select(x < -1, exp(x), x)), [](double v) { return v > 1 ? 3 : (v < -1 ? std::exp(v) : v); });
+    check(select(x > 1, 3, select(x < -1, exp(x), x)), [](double v) {
+        if (v > 1) return 3.0;
+        return v < -1 ? std::exp(v) : v;
+    });
 }
 
 BOOST_AUTO_TEST_CASE(a_guard_keeps_an_infinite_slope_out) {

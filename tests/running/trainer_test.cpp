@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(inference_bytes_is_what_a_predictor_allocates) {
     const model<large> weights;
     const std::int64_t allocated = test::allocations_in([&] { return predictor{weights, {.threads = 1}}; }).bytes;
     BOOST_TEST(allocated > inference_bytes<large>);
-    BOOST_TEST(allocated < inference_bytes<large> + (5 * 2048));
+    BOOST_TEST(allocated < inference_bytes<large> + (std::int64_t{5} * 2048));
 }
 
 BOOST_AUTO_TEST_CASE(a_step_that_is_not_finite_changes_nothing) {

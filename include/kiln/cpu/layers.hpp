@@ -74,7 +74,7 @@ void run_softmax(const layer_job& job) {
         for (index i = start; i < end; i += lanes) largest = hn::Max(largest, logit(i));
         if (!cpu.has_sample_lanes()) largest = hn::MaxOfLanes(floats, largest);
         vec total = zeros();
-        vec weighted = zeros();
+        vec weighted = zeros();  // NOLINT(misc-const-correctness): it changes on the way back
         for (index i = start; i < end; i += lanes) {
             const vec power = vector_math::exp(logit(i) - largest);
             total += power;

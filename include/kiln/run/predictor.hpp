@@ -44,7 +44,8 @@ inline constexpr std::size_t scratch_bytes =
 
 /// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 2 KB a layer.
 template <network_type Net>
-inline constexpr std::int64_t inference_bytes = (cpu::memory_of<Net>().weights * sizeof(float)) + scratch_bytes<Net>;
+inline constexpr std::int64_t inference_bytes =
+    static_cast<std::int64_t>((cpu::memory_of<Net>().weights * sizeof(float)) + scratch_bytes<Net>);
 
 /// Runs a model. It packs its own copy of the weights when it is made, so later changes to the model do not reach it;
 /// after that it allocates nothing. Copies share the packed weights.
