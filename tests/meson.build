@@ -57,6 +57,13 @@ foreach name : ['predict_digits', 'train_digits']
 endforeach
 test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs + examples, timeout: 600, is_parallel: false)
 
+plain_build = executable(
+  'plain_build',
+  'programs/plain_build.cpp',
+  dependencies: [kiln_dep.partial_dependency(includes: true), dependency('fmt')],
+)
+test('plain_build', plain_build)
+
 # These need files that only PyTorch can write: `tests/run --pytorch` builds and runs them.
 zoo_tests = []
 foreach name : get_option('zoo_tests')

@@ -4,6 +4,8 @@
 
 namespace kiln::cpu::inline KILN_ISA {
 
+// Combine and Interleave are found through their tag, because the scalar target does not declare them.
+
 /// Four floats from each of rows[0], rows[4], rows[8], ..., side by side.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* const* rows, index column) {
@@ -11,7 +13,7 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* const* rows, index colu
         return hn::LoadU(tag, rows[0] + column);
     } else {
         constexpr hn::Half<Tag> half;
-        return hn::Combine(tag, load_quads(half, rows + hn::MaxLanes(half), column), load_quads(half, rows, column));
+        return Combine(tag, load_quads(half, rows + hn::MaxLanes(half), column), load_quads(half, rows, column));
     }
 }
 
@@ -26,14 +28,14 @@ HWY_INLINE void for_each_column(const float* const (&rows)[lanes], detail::range
             const auto b = load_quads(tag, rows + 1, column);
             const auto c = load_quads(tag, rows + 2, column);
             const auto d = load_quads(tag, rows + 3, column);
-            const auto ac_low = hn::InterleaveLower(tag, a, c);
-            const auto bd_low = hn::InterleaveLower(tag, b, d);
-            const auto ac_high = hn::InterleaveUpper(tag, a, c);
-            const auto bd_high = hn::InterleaveUpper(tag, b, d);
-            visit(column, hn::InterleaveLower(tag, ac_low, bd_low));
-            visit(column + 1, hn::InterleaveUpper(tag, ac_low, bd_low));
-            visit(column + 2, hn::InterleaveLower(tag, ac_high, bd_high));
-            visit(column + 3, hn::InterleaveUpper(tag, ac_high, bd_high));
+            const auto ac_low = InterleaveLower(tag, a, c);
+            const auto bd_low = InterleaveLower(tag, b, d);
+            const auto ac_high = InterleaveUpper(tag, a, c);
+            const auto bd_high = InterleaveUpper(tag, b, d);
+            visit(column, InterleaveLower(tag, ac_low, bd_low));
+            visit(column + 1, InterleaveUpper(tag, ac_low, bd_low));
+            visit(column + 2, InterleaveLower(tag, ac_high, bd_high));
+            visit(column + 3, InterleaveUpper(tag, ac_high, bd_high));
         }
     }
     for (; column < columns.last; ++column) {
