@@ -28,6 +28,7 @@ unit_tests = executable(
   'cpu/convolution_test.cpp',
   'cpu/fusion_test.cpp',
   'cpu/layers_test.cpp',
+  'cpu/planar_test.cpp',
   'cpu/winograd_test.cpp',
   'data/idx_test.cpp',
   'expr/expr_test.cpp',

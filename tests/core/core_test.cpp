@@ -57,3 +57,13 @@ BOOST_AUTO_TEST_CASE(the_progress_bar_draws_on_a_terminal) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_CASE(threads_that_mostly_wait_are_halved_for_a_while) {
+    kiln::detail::crowding crowd;
+    for (int region = 0; region < 100; ++region) crowd.record(2, 0.001, 0.0018);
+    BOOST_TEST(crowd.threads(2) == 2);
+    for (int region = 0; region < 40; ++region) crowd.record(crowd.threads(2), 0.001, 0.0005);
+    BOOST_TEST(crowd.threads(2) == 1);
+    crowd.record(1, 1, 1);
+    BOOST_TEST(crowd.threads(2) == 2);
+}

@@ -9,9 +9,10 @@ namespace {
 /// The tile size that the plan chooses for the first convolution.
 template <class Net>
 constexpr int tile_size(detail::layout layout) {
-    return choose_winograd(convolution_of(detail::graph_of<Net>[1]), {8, 16, layout},
-                           layout == detail::layout::sample_lanes)
-        .size;
+    return choose_winograd(
+               convolution_of(detail::graph_of<Net>[1]), {8, 16, layout},
+               layout == detail::layout::sample_lanes ? detail::weight_costs{3, 1} : detail::weight_costs{0, 1})
+        .form.size;
 }
 
 template <int Size, class Input, class... Layers>

@@ -77,9 +77,10 @@ void compare_training(const kiln::cpu::program& code, const model_state& start, 
     }
     plain.backwards(misses);
 
-    for (const int threads : {1, 3}) {
+    for (const int threads : {1, 3, 9}) {
+        BOOST_TEST_INFO_SCOPE(threads << " threads, " << code.cpu.block_samples() << " samples in a block");
         model_state model = start;
-        kiln::cpu::training_engine engine{code, model, threads, 0};
+        kiln::cpu::training_engine engine{code, model, threads, 0, 1};  // in teams, however little the work
         const double actual_loss = measure_gradient(engine, size, images.data(), targets);
         BOOST_TEST(actual_loss == expected_loss, boost::test_tools::tolerance(output_tolerance));
         doubles gradient(plain.gradient.size());
@@ -118,20 +119,21 @@ probed probe_programs(const kiln::cpu::inference_programs& inference, const kiln
     return {output, {engine.gradient(input).begin(), engine.gradient(input).end()}};
 }
 
-void compare_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
-                      std::initializer_list<int> batches) {
-    model_state model{training.graph};
+void compare_programs(const kiln::cpu::inference_programs& inference,
+                      std::initializer_list<kiln::cpu::program> training, std::initializer_list<int> batches) {
+    const kiln::detail::graph_view& graph = inference.general.graph;
+    model_state model{graph};
     model.initialise(kiln::seed{7});
     randomise_batchnorms(model);
-    const int channels = training.graph.input.channels;
+    const int channels = graph.input.channels;
     model.set_normalisation({random_floats(channels, 3, -0.3F, 0.3F), random_floats(channels, 4, 0.3F, 0.6F)});
-    std::string layers = to_string(training.graph.input);
-    for (const auto& layer : training.graph) layers += ", " + layer_text(layer) + " -> " + to_string(layer.out);
+    std::string layers = to_string(graph.input);
+    for (const auto& layer : graph) layers += ", " + layer_text(layer) + " -> " + to_string(layer.out);
     for (const int batch : batches) {
         BOOST_TEST_CONTEXT(layers << "; batch " << batch) {
-            const std::vector<float> images = random_floats(batch * training.graph.input.size(), 1);
+            const std::vector<float> images = random_floats(batch * graph.input.size(), 1);
             compare_inference(inference, model, images);
-            compare_training(training, model, images, batch);
+            for (const kiln::cpu::program& code : training) compare_training(code, model, images, batch);
         }
     }
 }

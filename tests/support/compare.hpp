@@ -13,13 +13,19 @@ namespace test {
 /// Gives every batchnorm statistics that are not the initial ones, and scales of both signs.
 void randomise_batchnorms(kiln::detail::model_state& model);
 
-/// Outputs in inference; loss, gradient and running statistics in training. With one thread and with three.
-void compare_programs(const kiln::cpu::inference_programs& inference, const kiln::cpu::program& training,
-                      std::initializer_list<int> batches);
+/// Outputs in inference; loss, gradient and running statistics in each way of training. With one thread and with
+/// several.
+void compare_programs(const kiln::cpu::inference_programs& inference,
+                      std::initializer_list<kiln::cpu::program> training, std::initializer_list<int> batches);
 
+/// Trains in both layouts, whichever a `trainer` would choose.
 template <kiln::network_type Net>
 void compare_with_reference(std::initializer_list<int> batches = {3, 37}) {
-    compare_programs(kiln::cpu::inference_program<Net>(), kiln::cpu::training_program<Net>(), batches);
+    using enum kiln::detail::layout;
+    constexpr auto second =
+        can_train_in_channel_lanes(kiln::detail::graph_of<Net>, kiln::cpu::this_target) ? channel_lanes : sample_lanes;
+    compare_programs(kiln::cpu::inference_program<Net>(),
+                     {kiln::cpu::compile<Net, sample_lanes, true>(), kiln::cpu::compile<Net, second, true>()}, batches);
 }
 
 struct probed {

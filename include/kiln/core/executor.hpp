@@ -1,14 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
+#include <kiln/core/crowding.hpp>
 #include <kiln/core/error.hpp>
 #include <kiln/core/flush_denormals.hpp>
 #include <kiln/core/function_ref.hpp>
+#include <kiln/core/pass_clock.hpp>
 
 namespace kiln::detail {
 
@@ -50,20 +53,33 @@ inline int resolve_threads(int threads) {
 }
 
 /// Calls work(phase, part) for every part of every phase; a phase ends before the next begins. Parts are logical, so
-/// the result is the same however many threads OpenMP grants. `work` must not throw.
+/// the result is the same however many threads run them: no more than there are cores, and fewer while other programs
+/// crowd those. `work` must not throw.
 inline void run_phases(int phases, int parts, function_ref<void(int, int)> work) {
     barrier meeting;
     const auto run_thread = [&](int thread, int threads) {
         const flush_denormals flush;
+        double worked = 0;
         for (int phase = 0; phase < phases; ++phase) {
             if (phase > 0 && threads > 1) meeting.wait(threads);
+            const pass_clock clock{{&worked, parts > 1 ? 1U : 0U}, 0};
             for (int part = thread; part < parts; part += threads) work(phase, part);
         }
+        return worked;
     };
 #ifdef _OPENMP
     if (parts > 1) {
-#pragma omp parallel num_threads(parts)
-        run_thread(omp_get_thread_num(), omp_get_num_threads());
+        static const int cores = omp_get_num_procs();
+        thread_local crowding crowd;
+        const int threads = crowd.threads(std::min(parts, cores));
+        double seconds = 0;
+        double worked = 0;
+        {
+            const pass_clock clock{{&seconds, 1}, 0};
+#pragma omp parallel num_threads(threads) reduction(+ : worked)
+            worked += run_thread(omp_get_thread_num(), omp_get_num_threads());
+        }
+        crowd.record(threads, seconds, worked);
         return;
     }
 #endif

@@ -21,10 +21,13 @@ class channel_sums {
     };
 
     channel_sums() = default;
-    explicit channel_sums(int channels)
-        : vectors_(index{2} * channels * lanes), pivots_(channels), totals_(static_cast<std::size_t>(channels)) {}
+    channel_sums(int channels, const detail::target& cpu)
+        : vectors_(2 * cpu.pixel_floats(channels)),
+          pivots_(channels),
+          totals_(static_cast<std::size_t>(channels)),
+          has_sample_lanes_(cpu.has_sample_lanes()) {}
 
-    /// [channel][2][lane]
+    /// [vector of a pixel][2][lane]
     [[nodiscard]] float* vectors() { return vectors_.data(); }
     [[nodiscard]] float* pivots() { return pivots_.data(); }
     [[nodiscard]] bool is_fresh() const { return pixels_ == 0; }
@@ -42,18 +45,19 @@ class channel_sums {
         if (pixels_ == 0) return;
         const lane_mask live = first_lanes(live_lanes);
         const auto count = static_cast<double>(pixels_ * live_lanes);
-        float* sums = vectors();
-        float* pivot = pivots();
-        for (total& channel : totals_) {
-            const double first = sum_of_lanes(hn::IfThenElseZero(live, load(sums)));
-            const double second = sum_of_lanes(hn::IfThenElseZero(live, load(sums + lanes)));
-            channel.first += first + (count * *pivot);
-            channel.second += second + (((2 * first) + (count * *pivot)) * *pivot);
-            store(zeros(), sums);
-            store(zeros(), sums + lanes);
-            sums += index{2} * lanes;
-            *pivot++ = 0;
+        const float* pivot = pivots();
+        for (index c = 0; total & channel : totals_) {
+            const auto sum = [&](index which) -> double {
+                if (!has_sample_lanes_) return vectors()[(((c / lanes * 2) + which) * lanes) + (c % lanes)];
+                return sum_of_lanes(hn::IfThenElseZero(live, load(vectors() + (((c * 2) + which) * lanes))));
+            };
+            const double first = sum(0);
+            channel.first += first + (count * pivot[c]);
+            channel.second += sum(1) + (((2 * first) + (count * pivot[c])) * pivot[c]);
+            ++c;
         }
+        vectors_.clear();
+        pivots_.clear();
         pixels_ = 0;
     }
 
@@ -63,6 +67,7 @@ class channel_sums {
     detail::aligned_floats vectors_;
     detail::aligned_floats pivots_;
     std::vector<total> totals_;
+    bool has_sample_lanes_ = true;
     index pixels_ = 0;
 };
 

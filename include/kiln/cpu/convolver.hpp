@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kiln/cpu/scaling.hpp>
 #include <kiln/cpu/steps.hpp>
 #include <kiln/plan/convolution.hpp>
 
@@ -11,6 +12,7 @@ struct convolution_job {
     detail::share share;  // of the outputs
     float* scratch;       // this thread's own
     const step_arguments& arguments;
+    input_scaling scaling;  // only a planar convolution reads the caller's images
 };
 
 /// A convolution, direct or transposed, ready to run: one algorithm, and the weights packed for it.

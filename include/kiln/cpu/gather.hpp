@@ -14,7 +14,8 @@ namespace kiln::cpu::inline KILN_ISA {
 /// strips.
 class gather final : public convolver {
   public:
-    [[gnu::cold]] gather(const detail::convolution& conv, const detail::target& cpu, gather_function kernel)
+    [[gnu::cold]] gather(const detail::convolution& conv, const detail::target& cpu, bool trains,
+                         gather_function kernel)
         : conv_(conv),
           shape_(detail::plan_gather(conv, cpu)),
           kernel_(kernel),
@@ -25,7 +26,8 @@ class gather final : public convolver {
           output_pitch_(cpu.pixel_floats(conv.out.channels)),
           all_tiles_(shape_.tiles()),
           // Regions share a panel of weights while it is in the cache; batch statistics need all channels at once.
-          panel_(cpu.has_sample_lanes() || shape_.packed_weights() < conv.in.size() ? all_tiles_ : shape_.panel()) {}
+          panel_(trains || cpu.has_sample_lanes() || shape_.packed_weights() < conv.in.size() ? all_tiles_
+                                                                                              : shape_.panel()) {}
 
     void pack(const float* weights, const float* factors, detail::share share, float* /*scratch*/) override {
         const detail::range tiles = share.of(all_tiles_);

@@ -32,8 +32,7 @@ struct prefetcher {
     std::uintptr_t step;
 
     HWY_INLINE void advance() {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): an integer, because it may pass the end
-        __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+        prefetch(next);
         next += step;
     }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include <kiln/core/random.hpp>
@@ -8,7 +9,7 @@
 #include <kiln/cpu/resample.hpp>
 #include <kiln/cpu/vector_math.hpp>
 
-/// The layers that are neither convolutions nor steps. Only maps with samples in the lanes go backwards.
+/// The layers that are neither convolutions nor steps.
 namespace kiln::cpu::inline KILN_ISA {
 
 template <detail::layout Layout, bool Backwards>
@@ -19,7 +20,9 @@ void run_flatten(const layer_job& job) {
     for (index block = blocks.first; block < blocks.last; ++block) {
         const index in = block * map.block_floats();
         const index out = block * cpu.block_floats(job.layer.out);
-        if constexpr (Backwards) {
+        if constexpr (Backwards && !cpu.has_sample_lanes()) {
+            map.for_each_value([&](index feature, index at) { job.target[in + at] += job.other[out + feature]; });
+        } else if constexpr (Backwards) {
             map.for_each_value([&](index feature, index at) {
                 add_to(job.target + in + at, load(job.other + out + (feature * lanes)));
             });
@@ -43,9 +46,10 @@ void run_concat(const layer_job& job) {
     const detail::range pixels = job.share.of(job.blocks * job.layer.out.pixels());
     for (index pixel = pixels.first; pixel < pixels.last; ++pixel) {
         if constexpr (Backwards) {
-            const index size = job.operand == 0 ? seam : both - seam;
+            const int channels = job.operand == 0 ? left : right;
+            float* to = job.target + (pixel * cpu.pixel_floats(channels));
             const float* from = job.other + (pixel * both) + (job.operand == 0 ? 0 : seam);
-            for (index i = 0; i < size; i += lanes) add_to(job.target + (pixel * size) + i, load(from + i));
+            std::transform(from, from + (index{channels} * cpu.block_samples()), to, to, std::plus{});
         } else {
             std::copy_n(job.input + (pixel * cpu.pixel_floats(left)), seam, job.target + (pixel * both));
             std::copy_n(job.other + (pixel * cpu.pixel_floats(right)), right * cpu.block_samples(),
@@ -64,26 +68,28 @@ void run_softmax(const layer_job& job) {
     const detail::range pixels = job.share.of(job.blocks * job.layer.in.pixels());
     for (index start = pixels.first * pitch; start < pixels.last * pitch; start += pitch) {
         const index end = start + pitch;
-        const auto logit = [&](index i) {
-            const vec value = load(job.input + i);
+        const auto read = [&](const float* map, index i, vec in_padding) {
+            const vec value = load(map + i);
             return cpu.has_sample_lanes() || i + lanes < end
                        ? value
-                       : hn::IfThenElse(first_lanes(static_cast<int>(start + used - i)), value, lowest);
+                       : hn::IfThenElse(first_lanes(static_cast<int>(start + used - i)), value, in_padding);
         };
+        const auto logit = [&](index i) { return read(job.input, i, lowest); };
         vec largest = lowest;
         for (index i = start; i < end; i += lanes) largest = hn::Max(largest, logit(i));
         if (!cpu.has_sample_lanes()) largest = hn::MaxOfLanes(floats, largest);
         vec total = zeros();
-        vec weighted = zeros();  // NOLINT(misc-const-correctness): it changes on the way back
+        vec weighted = zeros();
         for (index i = start; i < end; i += lanes) {
             const vec power = vector_math::exp(logit(i) - largest);
             total += power;
             if constexpr (Backwards) {
-                weighted = hn::MulAdd(power, load(job.other + i), weighted);
+                weighted = hn::MulAdd(power, read(job.other, i, zeros()), weighted);
             } else {
                 store(power, job.target + i);
             }
         }
+        if (Backwards && !cpu.has_sample_lanes()) weighted = hn::SumOfLanes(floats, weighted);
         const vec inverse = splat(1) / (cpu.has_sample_lanes() ? total : hn::SumOfLanes(floats, total));
         for (index i = start; i < end; i += lanes) {
             if constexpr (Backwards) {
@@ -116,15 +122,16 @@ using layer_function = void (*)(const layer_job&);
 
 /// Dropout's factors for a block: 0 or 1 / (1 - p). Each depends on the key, the sample's place in the batch and the
 /// value's place in the sample, and so not on lanes or threads. Unused lanes repeat the last sample.
-inline void draw_mask(const detail::node& layer, detail::random_key key, index first_sample, int live_lanes,
-                      float* mask) {
+inline void draw_mask(const detail::node& layer, const detail::target& cpu, detail::random_key key, index first_sample,
+                      int live_lanes, float* mask) {
     const auto probability = static_cast<float>(layer.setting);
     const float kept = probability < 1 ? static_cast<float>(1 / (1 - layer.setting)) : 0;
+    const int block_samples = cpu.block_samples();
     detail::random_key samples[lanes];
     for (int lane = 0; lane < lanes; ++lane) samples[lane] = key[first_sample + std::min(lane, live_lanes - 1)];
-    map_format{layer.in, this_target}.for_each_value([&](index value, index offset) {
+    map_format{layer.in, cpu}.for_each_value([&](index value, index offset) {
         KILN_ROLLED
-        for (int lane = 0; lane < lanes; ++lane)
+        for (int lane = 0; lane < block_samples; ++lane)
             mask[offset + lane] = samples[lane].uniform(static_cast<std::uint32_t>(value)) < probability ? 0 : kept;
     });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <kiln/cpu/scaling.hpp>
 #include <kiln/cpu/transpose.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
@@ -66,18 +67,19 @@ struct map_format {
         for_each_value([=](index value, index offset) { block[offset + lane] = sample[value]; });
     }
 
-    /// `count` images become a block: (value - mean) * scale for each channel. Unused lanes repeat the last image, so
+    /// `count` images become a block. Unused lanes repeat the last image, so
     /// that they are finite wherever it is.
-    void load_images(const float* images, int count, const float* mean, const float* scale, detail::share share,
+    void load_images(const float* images, int count, const input_scaling& scaling, detail::share share,
                      float* block) const {
         constexpr index piece = 256;  // pixels, which stay in the cache while the channels pass
         const detail::range all = share.of(size.pixels());
         for (index first = all.first; first < all.last; first += piece) {
             const detail::range pixels{first, std::min(first + piece, all.last)};
             if (pixel_pitch % lanes != 0) {
-                for (int channel = 0; channel < size.channels; ++channel)
-                    load_tight(images + (channel * size.pixels()), mean[channel], scale[channel], pixels,
-                               block + channel);
+                if (pixel_pitch == 1) scaling.of(0).copy(images + first, pixels.size(), block + first);
+                for (int channel = 0; channel < size.channels && pixel_pitch > 1; ++channel)
+                    scaling.of(channel).spread(images + (channel * size.pixels()) + first, pixels.size(),
+                                               block + (first * pixel_pitch) + channel, pixel_pitch);
                 continue;
             }
             // The lanes of a vector come from as many samples, or as many channels.
@@ -91,25 +93,14 @@ struct map_format {
                         images + (by_sample
                                       ? (std::min<index>(lane, count - 1) * size.size()) + (channel * size.pixels())
                                       : std::min<index>(channel + lane, size.channels - 1) * size.pixels());
-                const vec centre = by_sample ? splat(mean[channel]) : load(mean + channel);
-                const vec factor = by_sample ? splat(scale[channel]) : load(scale + channel);
+                const bool is_uniform = by_sample || scaling.means == nullptr;
+                const vec centre = is_uniform ? splat(scaling.of(channel).mean) : load(scaling.means + channel);
+                const vec factor = is_uniform ? splat(scaling.of(channel).scale) : load(scaling.scales + channel);
                 for_each_column(rows, pixels, [=, pitch = pixel_pitch](index pixel, vec value) {
                     store((value - centre) * factor, block + at + (pixel * pitch));
                 });
             }
         }
-    }
-
-  private:
-    void load_tight(const float* from, float mean, float scale, detail::range pixels, float* to) const {
-        const index pitch = pixel_pitch;
-        const index vector_end = pitch == 1 ? pixels.last - lanes : -1;
-        index pixel = pixels.first;
-        KILN_ROLLED
-        for (; pixel <= vector_end; pixel += lanes)
-            store_first((load(from + pixel) - splat(mean)) * splat(scale), lanes, to + pixel);
-        KILN_ROLLED
-        for (; pixel < pixels.last; ++pixel) to[pixel * pitch] = (from[pixel] - mean) * scale;
     }
 };
 

@@ -18,7 +18,7 @@ struct patch {
 
     walk input;
     walk gradient;
-    index gradient_tile_pitch;  // transposed gradients are [output tile][pixel][sample][channel of the tile]
+    index gradient_tile_pitch;  // copied gradients are [output tile][pixel][sample][channel of the tile]
     int blocks;
     int rows;
     int columns;
@@ -60,12 +60,13 @@ template <detail::reduction_shape Shape>
 HWY_INLINE void reduce_outer(const patch& box, int group, tile_place in, int output) {
     constexpr int held_vectors = Shape.output_tile / lanes;
     const index number = ((index{group} * Shape.group_pitch()) + output) / Shape.output_tile;
+    constexpr index samples = Shape.cpu.block_samples();
     tile<Shape.input_tile, held_vectors> sums;
-    for_each_pixel<index{Shape.column_stride} * Shape.inputs * lanes, index{Shape.output_tile} * lanes>(
-        box, ((index{group} * Shape.group_inputs()) + in.first) * lanes, number * box.gradient_tile_pitch,
+    for_each_pixel<Shape.column_stride * Shape.input_pitch, Shape.output_tile * samples>(
+        box, ((index{group} * Shape.group_inputs()) + in.first) * samples, number * box.gradient_tile_pitch,
         [&](const float* input, const float* gradient) KILN_INLINE_LAMBDA {
-            _Pragma("GCC unroll 2") for (int sample = 0; sample < lanes; ++sample) {
-                sums.add_products([&](int i) KILN_INLINE_LAMBDA { return splat(input[(index{i} * lanes) + sample]); },
+            _Pragma("GCC unroll 2") for (int sample = 0; sample < samples; ++sample) {
+                sums.add_products([&](int i) KILN_INLINE_LAMBDA { return splat(input[(i * samples) + sample]); },
                                   [&](int h) KILN_INLINE_LAMBDA {
                                       return load(gradient + (index{sample} * Shape.output_tile) + (index{h} * lanes));
                                   });
@@ -84,7 +85,7 @@ template <detail::reduction_shape Shape>
 HWY_INLINE void reduce_dot(const patch& box, index first_input, index first_output, tile_place in, tile_place out) {
     constexpr bool is_depthwise = Shape.method == detail::reduction::depthwise;
     tile<Shape.output_tile, Shape.input_tile> sums;
-    for_each_pixel<index{Shape.column_stride} * Shape.inputs * lanes, index{Shape.outputs} * lanes>(
+    for_each_pixel<Shape.column_stride * Shape.input_pitch, Shape.output_pitch()>(
         box, first_input * lanes, first_output * lanes,
         [&](const float* input, const float* gradient) KILN_INLINE_LAMBDA {
             if constexpr (is_depthwise) {
@@ -97,20 +98,27 @@ HWY_INLINE void reduce_dot(const patch& box, index first_input, index first_outp
                                   [&](int i) KILN_INLINE_LAMBDA { return load(input + (index{i} * lanes)); });
             }
         });
-    float* to = box.sums + (in.first * Shape.pitch()) + first_output;
+    float* to = box.sums + (in.first * Shape.pitch()) + (first_output * Shape.cpu.vector_channels());
     KILN_UNROLL
     for (int i = 0; i < Shape.input_tile; ++i) KILN_UNROLL
-    for (int o = 0; o < Shape.output_tile; ++o)
-        if (i >= in.repeats && o >= out.repeats) to[(i * Shape.pitch()) + o] += sum_of_lanes(sums.sums[o][i]);
+    for (int o = 0; o < Shape.output_tile; ++o) {
+        if (i < in.repeats || o < out.repeats) continue;
+        if constexpr (Shape.cpu.has_sample_lanes()) {
+            to[(i * Shape.pitch()) + o] += sum_of_lanes(sums.sums[o][i]);
+        } else {
+            add_to(to + (index{o} * lanes), sums.sums[o][i]);
+        }
+    }
 }
 
 template <detail::reduction_shape Shape>
 void reduction_kernel(const patch& shared_box) {
     const patch box = shared_box;
     if constexpr (Shape.method == detail::reduction::depthwise) {
+        constexpr int vectors = Shape.cpu.pixel_vectors(Shape.outputs);
         KILN_ROLLED
-        for (int channel = 0; channel < Shape.outputs; channel += Shape.output_tile) {
-            const tile_place out = place_tile<Shape.outputs, Shape.output_tile>(channel);
+        for (int vector = 0; vector < vectors; vector += Shape.output_tile) {
+            const tile_place out = place_tile<vectors, Shape.output_tile>(vector);
             reduce_dot<Shape>(box, out.first, out.first, {0, 0}, out);
         }
     } else {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <kiln/cpu/simd.hpp>
-#include <kiln/net/node.hpp>
+#include <kiln/cpu/extreme.hpp>
 
 /// Pools and upsampling: each output pixel comes from a rectangle of input pixels, vector by vector.
 namespace kiln::cpu::inline KILN_ISA {
@@ -93,17 +92,19 @@ struct source_window {
 };
 
 /// Calls visit(window, offset) for each vector of each output pixel. Small windows inside the map are unrolled.
-template <layer_shape Shape, class Visitor>
+/// Windows may overlap, so on the way back threads share the vectors instead of the rows.
+template <layer_shape Shape, bool Backwards, class Visitor>
 HWY_INLINE void for_each_window(const layer_job& job, Visitor visit) {
     constexpr detail::window slides = Shape.window;
     const shape in = job.layer.in;
     const shape out = job.layer.out;
     const index row_pitch = Shape.pitch * in.width;
+    const detail::range vectors = (Backwards ? job.share : detail::share{}).of(Shape.pitch / lanes);
     const auto visit_vectors = [&](const auto here) KILN_INLINE_LAMBDA {
         KILN_ROLLED
-        for (index i = 0; i < Shape.pitch; i += lanes) visit(here, i);
+        for (index i = vectors.first * lanes; i < vectors.last * lanes; i += lanes) visit(here, i);
     };
-    const detail::range lines = job.share.of(job.blocks * out.height);
+    const detail::range lines = (Backwards ? detail::share{} : job.share).of(job.blocks * out.height);
     index block = lines.first / out.height;
     index row = lines.first % out.height;
     KILN_ROLLED
@@ -129,7 +130,7 @@ HWY_INLINE void for_each_window(const layer_job& job, Visitor visit) {
 /// Averages, and upsampling.
 template <layer_shape Shape, bool Backwards>
 void blend(const layer_job job) {
-    for_each_window<Shape>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
+    for_each_window<Shape, Backwards>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
         if constexpr (Backwards) {
             const vec gradient = load(job.other + here.output + i);
             here.for_each([&](index at, float weight)
@@ -143,18 +144,13 @@ void blend(const layer_job job) {
     });
 }
 
-/// Max and min pools. NaN beats everything. The first value that equals the extreme gets the gradient.
+/// Max and min pools. The first value that equals the extreme gets the gradient.
 template <layer_shape Shape, bool Backwards>
 void pick(const layer_job job) {
-    for_each_window<Shape>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
-        vec best = load(job.input + here.input + i);
-        lane_mask has_nan = hn::IsNaN(best);
-        here.for_each([&](index at, float /*weight*/) KILN_INLINE_LAMBDA {
-            const vec value = load(job.input + at + i);
-            best = Shape.op == operation::min_pool ? hn::Min(best, value) : hn::Max(best, value);
-            has_nan = hn::Or(has_nan, hn::IsNaN(value));
-        });
-        best = hn::Or(best, hn::VecFromMask(floats, has_nan));  // all ones is a NaN
+    for_each_window<Shape, Backwards>(job, [&](const auto& here, index i) KILN_INLINE_LAMBDA {
+        extreme<Shape.op> seen{load(job.input + here.input + i)};
+        here.for_each([&](index at, float /*weight*/) KILN_INLINE_LAMBDA { seen.add(load(job.input + at + i)); });
+        const vec best = seen.result();
         if constexpr (Backwards) {
             vec unclaimed = load(job.other + here.output + i);
             here.for_each([&](index at, float /*weight*/) KILN_INLINE_LAMBDA {

@@ -45,15 +45,28 @@ inline const char* instruction_set() { return hwy::TargetName(HWY_STATIC_TARGET)
 HWY_INLINE vec zeros() { return hn::Zero(floats); }
 HWY_INLINE vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE vec load(const float* from) { return hn::LoadU(floats, from); }
+/// For a vector with several uses: on x86, GCC would otherwise load it again in each.
+HWY_INLINE vec load_once(const float* from) {
+    vec value = load(from);  // NOLINT(misc-const-correctness)
+#if defined(__AVX2__) && HWY_STATIC_TARGET <= HWY_AVX2
+    asm("" : "+v"(value.raw));
+#endif
+    return value;
+}
 /// To an address aligned to a vector: tuned for some processors, compilers split an unaligned store in two.
 HWY_INLINE void store(vec value, float* to) { hn::Store(value, floats, to); }
+HWY_INLINE void store_unaligned(vec value, float* to) { hn::StoreU(value, floats, to); }
 /// The first `count` lanes, to any address.
 HWY_INLINE void store_first(vec value, index count, float* to) {
-    if (count >= lanes) return hn::StoreU(value, floats, to);
+    if (count >= lanes) return store_unaligned(value, to);
     alignas(vec) float all[lanes];
     store(value, all);
     KILN_ROLLED
     for (index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+}
+/// Into the L2 cache. The address is an integer, because it may be past the end.
+HWY_INLINE void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 HWY_INLINE void add_to(float* to, vec value) { store(load(to) + value, to); }
 HWY_INLINE float sum_of_lanes(vec value) { return hn::GetLane(hn::SumOfLanes(floats, value)); }

@@ -42,11 +42,38 @@ struct site {
     [[nodiscard]] HWY_INLINE Float* at(Float* buffer, int i) const {
         return buffer + offsets[i] + (vector * lanes);
     }
+    HWY_INLINE void put(vec value, float* buffer, int i) const { store(value, at(buffer, i)); }
     [[nodiscard]] HWY_INLINE vec per_channel(const float* table, int row = 0) const {
         table += row * norm_pitch(Channels);
         return Layout == detail::layout::sample_lanes ? splat(table[vector]) : load(table + (vector * lanes));
     }
+    /// The inverse, from any one sample.
+    HWY_INLINE void set_per_channel(vec value, float* table) const {
+        if constexpr (Layout == detail::layout::sample_lanes) {
+            table[vector] = hn::GetLane(value);
+        } else {
+            store(value, table + (vector * lanes));
+        }
+    }
+    [[nodiscard]] HWY_INLINE vec zero_for_missing_samples(vec value) const {
+        return Layout == detail::layout::sample_lanes ? hn::IfThenElseZero(first_lanes(live_lanes), value) : value;
+    }
     [[nodiscard]] HWY_INLINE float* sums(const step_data& data) const { return data.buffer + (vector * 2 * lanes); }
+};
+
+/// Where N vectors of pixels are, in one channel of a planar map. Only inference has such maps.
+template <int N, shape Map>
+struct planar_site {
+    index offsets[N];  // in channel 0
+    index channel;
+
+    [[nodiscard]] HWY_INLINE float* at(float* buffer, int i) const {
+        return buffer + offsets[i] + (channel * Map.pixels());
+    }
+    HWY_INLINE void put(vec value, float* buffer, int i) const { store_unaligned(value, at(buffer, i)); }
+    [[nodiscard]] HWY_INLINE vec per_channel(const float* table, int row = 0) const {
+        return splat(table[(row * norm_pitch(Map.channels)) + channel]);
+    }
 };
 
 /// `Activation` is the layer that has the formula, for `step_kind::activate`.
@@ -79,10 +106,10 @@ struct step {
             for (int i = 0; i < N; ++i) v[i] *= load(here.at(data.buffer, i));
         } else if constexpr (Kind == step_kind::store) {
             KILN_UNROLL
-            for (int i = 0; i < N; ++i) store(v[i], here.at(data.buffer, i));
+            for (int i = 0; i < N; ++i) here.put(v[i], data.buffer, i);
         } else if constexpr (Kind == step_kind::measure) {
             if (HWY_UNLIKELY(here.opens_strip && data.sums->is_fresh()))
-                data.sums->pivots()[here.vector] = hn::GetLane(v[0]);
+                here.set_per_channel(v[0], data.sums->pivots());
             const vec pivot = here.per_channel(data.table);
             vec d[N];
             KILN_UNROLL
@@ -103,7 +130,7 @@ struct step {
             const vec gradient_mean = here.per_channel(data.table, gradient_mean_row);
             const vec slope = here.per_channel(data.table, gradient_slope_row);
             // Unused lanes arrive with no gradient, and must leave with none.
-            const vec scale = hn::IfThenElseZero(first_lanes(here.live_lanes), here.per_channel(data.table, scale_row));
+            const vec scale = here.zero_for_missing_samples(here.per_channel(data.table, scale_row));
             KILN_UNROLL
             for (int i = 0; i < N; ++i) g[i] = hn::NegMulAdd(v[i] - mean, slope, g[i] - gradient_mean) * scale;
         } else if constexpr (Kind == step_kind::multiply) {

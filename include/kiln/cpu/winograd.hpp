@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include <kiln/core/aligned_floats.hpp>
 #include <kiln/cpu/convolver.hpp>
@@ -66,27 +67,25 @@ class winograd final : public convolver {
         strip pixels{};
         pixels.tiles = split.tiles;
         pixels.tap_rows = pixels.tap_columns = 1;
-        for (index i = 0; i < plan_.batch; ++i) {
-            pixels.inputs[i] = i * shape_.input_pitch;
-            pixels.outputs[i] = i * output_pitch;
-        }
         const detail::range vectors{split.tiles.first * shape_.tile,
                                     std::min<index>(split.tiles.last * shape_.tile, shape_.run_vectors())};
-        for (index first = tiles.first; first < tiles.last; first += pixels.size) {
+        int count = 0;
+        for (index first = tiles.first; first < tiles.last; first += count) {
             // The last two batches share what is left.
             const index left = tiles.last - first;
-            pixels.size = static_cast<int>(
+            count = static_cast<int>(
                 left <= plan_.batch ? left
                                     : std::min(plan_.batch, detail::round_up<index>(left / 2, shape_.tile_pixels())));
-            for (int i = 0; i < pixels.size; ++i) {
-                const tile_corner at = grid[first + i];
+            tile_corner corners[strip::capacity];
+            for (int i = 0; i < count; ++i) {
+                const tile_corner at = corners[i] = grid[first + i];
                 transform_square<matrices::input>(input, {at.block, at.row - pad_top, at.column - pad_left},
-                                                  inputs + pixels.inputs[i], plan_.input_plane);
+                                                  inputs + (i * shape_.input_pitch), plan_.input_plane);
             }
-            multiply(inputs, products, pixels);
-            for (int i = 0; i < pixels.size; ++i) {
-                const tile_corner at = grid[first + i];
-                finish_({products + pixels.outputs[i], plan_.output_plane, vectors,
+            multiply(inputs, products, {corners, static_cast<std::size_t>(count)}, pixels);
+            for (int i = 0; i < count; ++i) {
+                const tile_corner at = corners[i];
+                finish_({products + (i * output_pitch), plan_.output_plane, vectors,
                          ((((at.block * conv_.out.height) + at.row) * conv_.out.width) + at.column) * output_pitch,
                          conv_.out.width * output_pitch,
                          static_cast<int>(std::min<index>(Form.size, conv_.out.height - at.row)),
@@ -102,11 +101,29 @@ class winograd final : public convolver {
     static constexpr int kernel = Form.kernel;
     static constexpr int points = Form.points();
 
-    void multiply(const float* inputs, float* products, strip& pixels) const {
+    /// A tile's last row of points counts only towards its last row of outputs, so a tile that the map's edge cuts
+    /// short does without it. Likewise columns.
+    void list_tiles(std::span<const tile_corner> corners, bool for_last_row, bool for_last_column,
+                    strip& pixels) const {
+        const index output_pitch = shape_.cpu.pixel_floats(shape_.outputs);
+        pixels.size = 0;
+        for (index i = 0; const tile_corner& at : corners) {
+            pixels.inputs[pixels.size] = i * shape_.input_pitch;
+            pixels.outputs[pixels.size] = i++ * output_pitch;
+            pixels.size += static_cast<int>((!for_last_row || at.row + Form.size <= conv_.out.height) &&
+                                            (!for_last_column || at.column + Form.size <= conv_.out.width));
+        }
+    }
+
+    void multiply(const float* inputs, float* products, std::span<const tile_corner> corners, strip& pixels) const {
         const index plane = shape_.packed_weights();
         const index skipped = pixels.tiles.first * shape_.tile_weights();
         step_arguments store_only;
         for (int point = 0; point < points; ++point) {
+            const bool has_short_tiles = conv_.out.height % Form.size != 0 || conv_.out.width % Form.size != 0;
+            if (point == 0 || (has_short_tiles && (point + 1) % side < 2))
+                list_tiles(corners, point / side == side - 1, point % side == side - 1, pixels);
+            if (pixels.size == 0) continue;
             pixels.input = inputs + (point * plan_.input_plane);
             pixels.weights = weights_.data() + (point * plane);
             pixels.upcoming = weights_.data() + ((point + 1) % points * plane) + skipped;

@@ -18,6 +18,9 @@ struct convolution {
     bool transposed = false;
     bool has_tight_input = false;  // its input's channels are not padded to whole vectors
 
+    [[nodiscard]] constexpr index input_pitch(const target& cpu) const {
+        return has_tight_input ? in.channels : cpu.pixel_floats(in.channels);
+    }
     /// What carries a gradient back through this one. It has the same weights.
     [[nodiscard]] constexpr convolution reversed() const { return {out, in, window, groups, !transposed}; }
     /// The form whose weights are [out][in / groups][kernel height][kernel width], as the model stores them.
@@ -123,7 +126,7 @@ constexpr gather_shape plan_gather(const convolution& conv, const target& cpu) {
                       conv.window.rows.kernel,
                       conv.window.columns.kernel,
                       tap_spacing(conv.window.columns, conv.transposed),
-                      conv.has_tight_input ? conv.in.channels : cpu.pixel_floats(conv.in.channels)};
+                      conv.input_pitch(cpu)};
     made.depth = made.group_inputs();
     const int vectors = made.run_vectors();
     if (cpu.has_sample_lanes()) {

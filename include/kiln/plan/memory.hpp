@@ -44,12 +44,13 @@ struct memory_plan {
     index kept = 0;  // floats per block
 };
 
+/// Not the caller's.
 template <class Visitor>
 constexpr void for_each_buffer(const pass& each, Visitor visit) {
     for (const int buffer : {each.source, each.second, each.target})
-        if (buffer != no_buffer) visit(buffer);
+        if (buffer >= 0) visit(buffer);
     for (const step& part : each.steps)
-        if (part.buffer != no_buffer) visit(part.buffer);
+        if (part.buffer >= 0) visit(part.buffer);
 }
 
 /// Largest first, each buffer takes the lowest offset that is free for its whole life.
@@ -103,11 +104,14 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
 }
 
 /// How many blocks of samples make a chunk: as many as stay in a core's L2 cache, or more where reading the weights
-/// again for each chunk would cost more than missing it.
-constexpr int chunk_blocks(const segment& passes) {
+/// again for each chunk would cost more than missing it. With channels in the lanes, training counts them once for
+/// each lane: a weight gradient costs as much to finish for one sample as for a block of them.
+constexpr int chunk_blocks(const segment& passes, int weight_factor = 1) {
     constexpr index cache_floats = index{96} * 1024;
+    const index most = index{max_chunk_blocks} * weight_factor;
     return static_cast<int>(
-        std::clamp<index>(std::max(cache_floats, passes.weights) / (passes.touched + 1), 1, max_chunk_blocks));
+        std::clamp<index>(std::max(cache_floats, passes.weights * weight_factor) / (passes.touched + 1),
+                          weight_factor > 1 && passes.weights > cache_floats / 4 ? weight_factor : 1, most));
 }
 
 }  // namespace kiln::detail

@@ -8,6 +8,9 @@
 namespace kiln::detail {
 
 inline constexpr int no_buffer = -1;
+/// The caller's own memory, as planar buffers. Whatever reads the images normalises them.
+inline constexpr int callers_images = -2;
+inline constexpr int callers_outputs = -3;
 
 /// The most blocks of samples that go through a pass together.
 inline constexpr int max_chunk_blocks = 12;
@@ -39,11 +42,11 @@ inline constexpr int max_steps = (2 * max_fused_layers) + 3;
 using step_list = fixed_list<step, max_steps>;
 
 enum class loop_kind : std::uint8_t {
-    load,       // the caller's images -> target
-    unload,     // source -> the caller's outputs
+    load,       // a planar source -> target
+    unload,     // source -> a planar target
     loss,       // source -> its gradient in target
     draw_mask,  // dropout's factors -> target
-    conv,       // source, then steps
+    conv,       // source, then steps; with pixels in the lanes, a pool too
     map,        // source, then steps
     layer,      // a pool or the like: source (and second) -> target
     // `second` is the gradient of the output.
@@ -64,7 +67,8 @@ struct pass {
     int second = no_buffer;
     int target = no_buffer;
     int operand = 0;
-    int folded_batchnorm = -1;  // the node that a convolution's packed weights include
+    int folded_batchnorm = -1;     // the node that a convolution's packed weights include
+    bool has_pixel_lanes = false;  // all its maps are planar
     step_list steps{};
 
     /// Whether it does the multiply-adds of its convolution.

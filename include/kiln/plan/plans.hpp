@@ -23,7 +23,7 @@ using fused = with_input<Net, typename description_for<Net>::input_type>;
 /// A plan without its spare capacity, which would otherwise end up in the program.
 template <const auto& Roomy>
 constexpr auto trimmed() {
-    plan_storage<Roomy.passes.size, Roomy.buffers.size> exact;
+    plan_storage<Roomy.passes.size, std::max(Roomy.buffers.size, 1)> exact;
     for (const pass& each : Roomy.passes) exact.passes.push(each);
     for (const shape& each : Roomy.buffers) exact.buffers.push(each);
     return exact;
@@ -32,8 +32,12 @@ constexpr auto trimmed() {
 template <class Net>
 inline constexpr auto stages_of = make_stages<graph_of<Net>.size>(graph_of<Net>, fuses<Net>);
 
-template <class Net>
-inline constexpr auto inference_plan = plan_inference<graph_of<Net>.size>(graph_of<Net>, fuses<Net>);
+template <class Net, target Cpu>
+inline constexpr auto roomy_inference_plan =
+    inference_planner<graph_of<Net>.size>(graph_of<Net>, Cpu, fuses<Net>).plan();
+
+template <class Net, target Cpu>
+inline constexpr auto inference_plan = trimmed<roomy_inference_plan<Net, Cpu>>();
 
 template <class Net>
 inline constexpr auto roomy_training_plan = training_planner<graph_of<Net>.size>(graph_of<Net>, fuses<Net>).plan();

@@ -97,9 +97,26 @@ struct winograd_plan : winograd_form {
     [[nodiscard]] constexpr index scratch() const { return points() * (input_plane + output_plane); }
 };
 
-/// Estimates each method's cycles for one block, at one multiply-add a cycle. `trains` adds the cost of transforming
-/// the weights at every step.
-constexpr winograd_form choose_winograd(const convolution& conv, const target& cpu, bool trains) {
+/// Cycles of one block, for each float of packed weights.
+struct weight_costs {
+    double packing;  // training transforms them at every step
+    double reading;  // of a layer too large for the L2 cache
+};
+
+/// In training, about `lanes` samples share them. In inference, a small network stays in the L3 cache, even at four
+/// times its size.
+constexpr weight_costs weight_costs_of(const graph_view& graph, const target& cpu, bool trains) {
+    if (trains) return {3.0 / cpu.vector_channels(), 1.0 / cpu.vector_channels()};
+    return {0, graph.total(&node::weight_count) < 400'000 ? 0.3 : 1.0};
+}
+
+struct winograd_choice {
+    winograd_form form;
+    double cycles = 0;
+};
+
+/// Estimates each method's cycles for one block, at one multiply-add a cycle.
+constexpr winograd_choice choose_winograd(const convolution& conv, const target& cpu, weight_costs costs) {
     const int kernel = conv.window.rows.kernel;
     const auto is_plain = [&](const window_axis& axis) {
         return axis.kernel == kernel && axis.stride == 1 && axis.dilation == 1;
@@ -110,10 +127,9 @@ constexpr winograd_form choose_winograd(const convolution& conv, const target& c
     const double vectors = cpu.pixel_vectors(conv.in.channels) + cpu.pixel_vectors(conv.out.channels);
     const auto with_weights = [&](double arithmetic, double points) {
         constexpr double cached_floats = 128 * 1024;
-        const double floats = points * pairs * cpu.vector_channels();  // about a cycle each from memory, half hidden
-        return (trains ? 3 * floats : 0) + (floats < cached_floats
-                                                ? arithmetic
-                                                : std::max(arithmetic, floats) + (std::min(arithmetic, floats) / 2));
+        const double floats = points * pairs * cpu.vector_channels();
+        const double reading = floats < cached_floats ? 0 : costs.reading * floats;  // half hidden
+        return (costs.packing * floats) + std::max(arithmetic, reading) + (std::min(arithmetic, reading) / 2);
     };
     const auto taps = [&](const window_axis& axis, int outputs) {
         const double pad = conv.transposed ? std::max(kernel - 1 - axis.pad, 0) : axis.pad;
@@ -135,11 +151,11 @@ constexpr winograd_form choose_winograd(const convolution& conv, const target& c
             least = cost;
         }
     }
-    return best;
+    return {best, least};
 }
 
-constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu, bool trains) {
-    winograd_plan made{choose_winograd(conv, cpu, trains)};
+constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu, weight_costs costs, bool trains) {
+    winograd_plan made{choose_winograd(conv, cpu, costs).form};
     if (made.size == 0) return made;
     const index in = cpu.pixel_floats(conv.in.channels);
     const index out = cpu.pixel_floats(conv.out.channels);
@@ -150,7 +166,7 @@ constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu
     const index quantum = cpu.has_sample_lanes() ? 3 : 6;
     made.batch = std::max(cache_floats / (made.points() * (in + out)), least_samples / cpu.block_samples());
     made.batch = std::clamp<index>(made.batch / quantum * quantum, quantum, 96);
-    if (!cpu.has_sample_lanes())
+    if (!cpu.has_sample_lanes() && !trains)
         made.batch = std::min(
             made.batch,
             round_up(index{divide_up(conv.out.height, made.size)} * divide_up(conv.out.width, made.size), quantum));

@@ -130,7 +130,7 @@ timed_job timed_inference(const std::string& name, workload load) {
         };
     };
     return {job_name("infer", name, load, detail::fuses<Net>), detail::graph_of<Net>,
-            detail::inference_plan<Net>.view(), load, prepare};
+            outline<Net, layout::channel_lanes, false>.plan, load, prepare};
 }
 
 template <class Net>

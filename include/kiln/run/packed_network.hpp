@@ -14,13 +14,14 @@ struct inference_memory {
     int chunk_blocks = 1;
     index maps = 0;       // of one chunk
     index workspace = 0;  // for each thread's convolutions
+    index touched = 0;    // by one block
 
     [[nodiscard]] constexpr index scratch() const { return maps + workspace; }
 };
 
-constexpr inference_memory measure_memory(const program& code) {
-    const detail::segment passes = detail::plan_memory(code.graph, code.plan, code.cpu).segments[0];
-    inference_memory needs{.chunk_blocks = detail::chunk_blocks(passes)};
+constexpr inference_memory measure_memory(const program& code, const detail::memory_plan& memory) {
+    const detail::segment passes = memory.segments[0];
+    inference_memory needs{.chunk_blocks = detail::chunk_blocks(passes), .touched = passes.touched};
     if (!code.cpu.has_sample_lanes()) {
         // More images at once only repay their memory where reading the weights takes as long as using them.
         const index uses = code.graph.total(&detail::node::multiply_adds) / (passes.weights + 1);
@@ -54,12 +55,12 @@ class packed_network {
     [[gnu::cold]] packed_network(const program& code, const detail::model_state& model)
         : code_(code),
           memory_(detail::plan_memory(code.graph, code.plan, code.cpu)),
-          needs_(measure_memory(code)),
-          input_(code),
-          output_(code.graph.output(), code.cpu),
+          needs_(measure_memory(code, memory_)),
+          input_(code.graph.input.channels),
+          has_tight_input_(has_tight_input(code.graph, code.cpu)),
           convolvers_(static_cast<std::size_t>(code.plan.pass_count)),
           tables_(static_cast<std::size_t>(code.graph.size)) {
-        input_.read_normalisation(model);
+        input_.read(model);
         for (int node = 0; node < code.graph.size; ++node)
             if (code.graph[node].op == operation::batchnorm) read_batchnorm(model, node);
         aligned_floats scratch{needs_.workspace};
@@ -80,14 +81,15 @@ class packed_network {
     void run_pass(int number, const chunk& samples, const inference_job& job) const {
         const detail::pass_clock clock{job.pass_seconds, number};
         const detail::pass& each = code_.plan.passes[number];
-        const buffer_map buffers{memory_, job.maps, samples.blocks, job.workspace};
-        if (each.loop == loop_kind::load) {
-            input_.load(job.images, samples, job.share, buffers[each.target]);
-        } else if (each.loop == loop_kind::unload) {
-            for (index block = 0; block < samples.blocks; ++block)
-                output_.read_samples(
-                    buffers[each.source] + (block * output_.block_floats()), samples.live_lanes, job.share,
-                    job.outputs + ((samples.first_sample + (block * samples.live_lanes)) * output_.size.size()));
+        const buffer_map buffers{memory_,
+                                 job.maps,
+                                 samples.blocks,
+                                 job.workspace,
+                                 job.images + (samples.first_sample * code_.graph.input.size()),
+                                 input_.scaling(),
+                                 job.outputs + (samples.first_sample * code_.graph.output().size())};
+        if (each.loop == loop_kind::load || each.loop == loop_kind::unload) {
+            convert(each, samples, job.share, buffers);
         } else {
             run_kernel(code_, number, convolvers_[static_cast<std::size_t>(number)].get(), buffers, samples, job.share,
                        [&](const detail::step& part) {
@@ -97,6 +99,26 @@ class packed_network {
     }
 
   private:
+    /// Between a planar map and the program's layout; or the caller's images to a planar map that is normalised.
+    void convert(const detail::pass& each, const chunk& samples, detail::share share, const buffer_map& buffers) const {
+        const map_format format{code_.graph.shape_of(each.node + 1), code_.cpu, has_tight_input_ && each.node < 0};
+        const float* from = buffers.source(each.source);
+        float* to = buffers[each.target];
+        if (each.has_pixel_lanes) {
+            const detail::range pixels = share.of(format.size.pixels());
+            for (index plane = 0; plane < index{samples.blocks} * format.size.channels; ++plane) {
+                const index first = (plane * format.size.pixels()) + pixels.first;
+                buffers.scaling.of(plane % format.size.channels).copy(from + first, pixels.size(), to + first);
+            }
+        } else if (each.loop == loop_kind::load) {
+            load_chunk(format, from, buffers.scaling_of(each.source), samples, share, to);
+        } else {
+            for (index block = 0; block < samples.blocks; ++block)
+                format.read_samples(from + (block * format.block_floats()), samples.live_lanes, share,
+                                    to + (block * samples.live_lanes * format.size.size()));
+        }
+    }
+
     float* table_of(int node) { return tables_[static_cast<std::size_t>(node)].data(); }
 
     [[gnu::cold]] void read_batchnorm(const detail::model_state& model, int node) {
@@ -129,8 +151,8 @@ class packed_network {
     program code_;
     detail::memory_plan memory_;
     inference_memory needs_;
-    input_loader input_;
-    map_format output_;
+    input_normaliser input_;
+    bool has_tight_input_;
     std::vector<std::unique_ptr<convolver>> convolvers_;  // [pass]
     std::vector<aligned_floats> tables_;                  // [node]: a convolution's bias, or a batchnorm's table
 };

@@ -16,20 +16,17 @@ struct predictor_options {
 
 namespace cpu::inline KILN_ISA {
 
-/// Of both programs together.
-template <class Net>
-constexpr inference_memory memory_of() {
-    inference_memory both;
-    if constexpr (detail::is_valid<Net>) {
-        both = measure_memory(outline<Net, layout::channel_lanes, false>);
-        if constexpr (wants_batch_program(detail::graph_of<Net>)) {
-            const inference_memory by_batch = measure_memory(outline<Net, layout::sample_lanes, false>);
-            both.weights += by_batch.weights;
-            both.maps = std::max(both.maps, by_batch.scratch() - both.workspace);
-        }
+/// Nothing if `predictor` has no such program.
+template <class Net, layout Layout>
+inline constexpr inference_memory memory_of = [] {
+    if constexpr (detail::is_valid<Net> &&
+                  (Layout == layout::channel_lanes || suits_sample_lanes(detail::graph_of<Net>, this_target))) {
+        const program& code = outline<Net, Layout, false>;
+        return measure_memory(code, detail::plan_memory(code.graph, code.plan, code.cpu));
+    } else {
+        return inference_memory{};
     }
-    return both;
-}
+}();
 
 }  // namespace cpu::inline KILN_ISA
 
@@ -37,15 +34,17 @@ inline namespace KILN_ISA {
 
 /// The scratch that one thread needs to predict, with room to align it.
 template <network_type Net>
-inline constexpr std::size_t scratch_bytes =
-    (cpu::memory_of<Net>().scratch() + detail::round_up(detail::graph_of<Net>.input.size(), detail::floats_per_line) +
-     detail::floats_per_line) *
-    sizeof(float);
+inline constexpr std::size_t scratch_bytes = cpu::bytes_for_scratch(
+    cpu::scratch_floats(cpu::memory_of<Net, detail::layout::channel_lanes>,
+                        cpu::memory_of<Net, detail::layout::sample_lanes>, detail::graph_of<Net>.input));
 
 /// The memory of a `predictor` with one thread: packed weights and scratch. Its bookkeeping adds under 2 KB a layer.
 template <network_type Net>
 inline constexpr std::int64_t inference_bytes =
-    static_cast<std::int64_t>((cpu::memory_of<Net>().weights * sizeof(float)) + scratch_bytes<Net>);
+    static_cast<std::int64_t>(((cpu::memory_of<Net, detail::layout::channel_lanes>.weights +
+                                cpu::memory_of<Net, detail::layout::sample_lanes>.weights) *
+                               sizeof(float)) +
+                              scratch_bytes<Net>);
 
 /// Runs a model. It packs its own copy of the weights when it is made, so later changes to the model do not reach it;
 /// after that it allocates nothing. Copies share the packed weights.

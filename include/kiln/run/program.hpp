@@ -8,9 +8,11 @@
 #include <kiln/cpu/gather.hpp>
 #include <kiln/cpu/layers.hpp>
 #include <kiln/cpu/map.hpp>
+#include <kiln/cpu/planar.hpp>
 #include <kiln/cpu/winograd.hpp>
 #include <kiln/cpu/winograd_gradient.hpp>
 #include <kiln/net/formulas.hpp>
+#include <kiln/plan/layouts.hpp>
 #include <kiln/plan/plans.hpp>
 
 /// Where a network's type turns into code: each pass of its plan instantiates the kernel for its geometry and steps.
@@ -43,7 +45,8 @@ struct program {
 template <detail::gather_shape Shape, detail::winograd_form Form, class Epilogue>
 [[gnu::cold]] std::unique_ptr<convolver> make_convolver(const detail::convolution_plan& plan) {
     if constexpr (Form.size == 0) {
-        return std::make_unique<gather>(plan.conv, plan.cpu, gather_function{gather_kernel<Shape, Epilogue>});
+        return std::make_unique<gather>(plan.conv, plan.cpu, plan.trains,
+                                        gather_function{gather_kernel<Shape, Epilogue>});
     } else {
         return std::make_unique<winograd<Form>>(
             plan, gather_function{gather_kernel<Shape, epilogue<step<step_kind::store>>>},
@@ -56,10 +59,16 @@ template <int Channels, class Epilogue>
     return std::make_unique<dense>(plan, finish_vectors_function{finish_vectors<Channels, Epilogue>});
 }
 
+template <detail::planar_plan Plan, class Epilogue>
+[[gnu::cold]] std::unique_ptr<convolver> make_planar(const detail::convolution_plan& plan) {
+    return std::make_unique<planar>(plan, planar_function{planar_kernel<Plan, Epilogue>},
+                                    split_function{split_phases<Plan.conv.window.columns.stride>});
+}
+
 template <detail::reduction_shape Shape, detail::winograd_form Form>
 [[gnu::cold]] std::unique_ptr<weight_gradient> make_weight_gradient(const detail::convolution_plan& plan) {
     if constexpr (Form.size == 0) {
-        return std::make_unique<weight_gradient>(plan.conv, reduction_function{reduction_kernel<Shape>});
+        return std::make_unique<direct_gradient>(plan.conv, plan.cpu, reduction_function{reduction_kernel<Shape>});
     } else {
         return std::make_unique<winograd_gradient<Form>>(plan, reduction_function{reduction_kernel<Shape>});
     }
@@ -84,7 +93,8 @@ inline constexpr program outline = [] {
     if constexpr (Trains) {
         return program{detail::graph_of<Net>, detail::training_plan<Net>.view(), target_for(Layout), true};
     } else {
-        return program{detail::graph_of<Net>, detail::inference_plan<Net>.view(), target_for(Layout), false};
+        return program{detail::graph_of<Net>, detail::inference_plan<Net, target_for(Layout)>.view(),
+                       target_for(Layout), false};
     }
 }();
 
@@ -100,6 +110,8 @@ consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) 
         constexpr detail::winograd_form form = plan.winograd;
         if constexpr (each.loop == loop_kind::weight_gradient) {
             return {.make_weight_gradient = make_weight_gradient<plan_reduction(plan.products(), Code.cpu), form>};
+        } else if constexpr (plan.chosen() == detail::method::planar) {
+            return {.make_convolver = make_planar<plan.planar, steps>};
         } else if constexpr (plan.chosen() == detail::method::dense) {
             return {.make_convolver = make_dense<layer.out.channels, steps>};
         } else {
@@ -140,26 +152,19 @@ program compile() {
 
 template <class Net>
 program training_program() {
-    return compile<Net, layout::sample_lanes, true>();
+    return compile<Net, training_layout(detail::graph_of<Net>, this_target), true>();
 }
 
-/// Channels in the lanes suit one image, and any number of large ones. Samples there are faster for batches of small
-/// images, whose narrow layers and tiny maps would leave lanes and tiles empty; only small networks get that program,
-/// since it takes a second copy of the weights.
+/// Channels in the lanes suit one image, and any number of large ones. Only small networks also get a program with
+/// samples there, since it takes a second copy of the weights.
 struct inference_programs {
-    program general;
-    program by_batch;  // may be missing
+    program general;  // either may be missing
+    program by_batch;
 };
-
-constexpr bool wants_batch_program(const detail::graph_view& graph) {
-    index largest = graph.input.size();
-    for (const detail::node& layer : graph) largest = std::max(largest, layer.out.size());
-    return lanes > 1 && graph.total(&detail::node::parameter_count) <= 200'000 && largest <= 20'000;
-}
 
 template <class Net>
 inference_programs inference_program() {
-    if constexpr (wants_batch_program(detail::graph_of<Net>)) {
+    if constexpr (suits_sample_lanes(detail::graph_of<Net>, this_target)) {
         return {compile<Net, layout::channel_lanes, false>(), compile<Net, layout::sample_lanes, false>()};
     } else {
         return {compile<Net, layout::channel_lanes, false>(), {}};
@@ -169,9 +174,11 @@ inference_programs inference_program() {
 /// Whichever is better at batches, alone: half the code to compile.
 template <class Net>
 inference_programs validation_program() {
-    return {compile<Net, wants_batch_program(detail::graph_of<Net>) ? layout::sample_lanes : layout::channel_lanes,
-                    false>(),
-            {}};
+    if constexpr (suits_sample_lanes(detail::graph_of<Net>, this_target)) {
+        return {{}, compile<Net, layout::sample_lanes, false>()};
+    } else {
+        return inference_program<Net>();
+    }
 }
 
 }  // namespace kiln::cpu::inline KILN_ISA

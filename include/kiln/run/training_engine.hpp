@@ -22,16 +22,21 @@ struct update_job {
 /// A `trainer` without its types. A step is one parallel region:
 ///
 ///     pack the weights | the plan's segments, one by one | add up the gradients | update, if all is finite
+///
+/// Where there are threads to spare, each block of samples goes to a team, which shares every pass and meets after it.
 class training_engine {
   public:
     using updater = detail::function_ref<void(const update_job&)>;
 
-    [[gnu::cold]] training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states)
+    /// `least_share` is the vector multiply-adds of a pass, forwards, that repay a team's meeting after it.
+    [[gnu::cold]] training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states,
+                                  index least_share = 10'000)
         : code_(code),
           model_(&model),
           threads_(detail::resolve_threads(threads)),
+          least_share_(least_share),
           memory_(detail::plan_memory(code.graph, code.plan, code.cpu)),
-          input_(code),
+          input_(code.graph.input.channels),
           shared_(static_cast<std::size_t>(code.plan.pass_count)),
           gradient_(model.size()),
           state_(model.size() * optimiser_states) {
@@ -56,17 +61,15 @@ class training_engine {
         prepare(batch);
         const detail::random_key dropout =
             detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
-        const training_step step{code_, memory_, *model_, shared_, input_, images, batch, loss, dropout};
-        const auto segments = static_cast<int>(memory_.segments.size());
+        const training_step step{code_, memory_, *model_, shared_, input_.scaling(), images, batch, loss, dropout};
+        const int legs = team_size_ > 1 ? code_.plan.pass_count : static_cast<int>(memory_.segments.size());
         std::atomic<bool> is_finite = true;
-        detail::run_phases(segments + 3, parts_, [&](int phase, int part) {
+        detail::run_phases(legs + 3, parts_, [&](int phase, int part) {
             if (phase == 0) {
                 pack(part);
-            } else if (phase <= segments) {
-                const detail::segment& passes = memory_.segments[static_cast<std::size_t>(phase - 1)];
-                settle(code_.plan.passes[passes.first], part);
-                worker(part).run(step, passes, part == 0 ? pass_seconds_ : std::span<double>{});
-            } else if (phase == segments + 1) {
+            } else if (phase <= legs) {
+                run_leg(step, phase - 1, part);
+            } else if (phase == legs + 1) {
                 if (!collect(part) || !detail::is_finite(mean_loss(factor))) is_finite = false;
             } else if (is_finite) {
                 commit(part, update);
@@ -110,10 +113,28 @@ class training_engine {
                     "batch",
                     static_cast<const char*>(layer.name.text));
         batch_ = batch;
-        parts_ = static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, lanes)));
+        const auto teams =
+            static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, code_.cpu.block_samples())));
+        const index pass_work =
+            code_.graph.total(&detail::node::multiply_adds) / code_.plan.pass_count / code_.cpu.vector_channels();
+        team_size_ = static_cast<int>(std::clamp<index>((pass_work + 1) / least_share_, 1, threads_ / teams));
+        parts_ = teams * team_size_;
         while (std::ssize(workers_) < parts_) add_worker();
-        for (int part = 0; part < parts_; ++part) worker(part).assign(samples_of({part, parts_}, batch), memory_);
-        input_.read_normalisation(*model_);
+        for (int team = 0; team < teams; ++team)
+            worker(team * team_size_).assign(samples_of({team, teams}, batch, code_.cpu.block_samples()), memory_);
+        input_.read(*model_);
+    }
+
+    /// What a part does between two meetings: a segment, or in a team one pass.
+    void run_leg(const training_step& step, int leg, int part) {
+        const detail::segment* segment = team_size_ > 1 ? memory_.segments.data() : memory_.segments.data() + leg;
+        while (team_size_ > 1 && segment->last <= leg) ++segment;
+        const detail::range passes =
+            team_size_ > 1 ? detail::range{leg, leg + 1} : detail::range{segment->first, segment->last};
+        settle(code_.plan.passes[passes.first], part);
+        const detail::share share{part % team_size_, team_size_};
+        worker(part).run(step, *segment, passes, worker(part - share.part), share,
+                         part == 0 ? pass_seconds_ : std::span<double>{});
     }
 
     /// Every step packs anew, so the model may be changed between steps.
@@ -236,8 +257,9 @@ class training_engine {
     program code_;
     detail::model_state* model_;
     int threads_;
+    index least_share_;
     detail::memory_plan memory_;
-    input_loader input_;
+    input_normaliser input_;
     std::vector<shared_pass> shared_;  // [pass]
     std::vector<training_worker> workers_;
     aligned_floats gradient_;
@@ -246,6 +268,7 @@ class training_engine {
     std::int64_t steps_done_ = 0;
     index batch_ = 0;
     int parts_ = 0;
+    int team_size_ = 1;
 };
 
 }  // namespace kiln::cpu::inline KILN_ISA

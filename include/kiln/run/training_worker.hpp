@@ -24,7 +24,7 @@ struct training_step {
     const detail::memory_plan& memory;
     const detail::model_state& model;
     const std::vector<shared_pass>& shared;
-    const input_loader& input;
+    input_scaling scaling;
     const float* images;
     index batch;
     sample_loss loss;
@@ -42,12 +42,14 @@ class alignas(64) training_worker {
     };
 
     [[gnu::cold]] training_worker(const program& code, const std::vector<shared_pass>& shared)
-        : layers_(static_cast<std::size_t>(code.graph.size)), sample_(2 * code.graph.output().size()) {
+        : layers_(static_cast<std::size_t>(code.graph.size)),
+          sample_(2 * code.graph.output().size()),
+          block_samples_(code.cpu.block_samples()) {
         for (int node = 0; node < code.graph.size; ++node) {
             const detail::node& layer = code.graph[node];
-            if (layer.bias) (*this)[node].gradients = channel_sums(layer.out.channels);
+            if (layer.bias) (*this)[node].gradients = channel_sums(layer.out.channels, code.cpu);
             if (layer.op != operation::batchnorm) continue;
-            (*this)[node].values = channel_sums(layer.out.channels);
+            (*this)[node].values = channel_sums(layer.out.channels, code.cpu);
             (*this)[node].table = aligned_floats(norm_rows * norm_pitch(layer.out.channels));
         }
         index workspace = 0;
@@ -80,18 +82,23 @@ class alignas(64) training_worker {
         }
     }
 
-    void run(const training_step& step, const detail::segment& passes, std::span<double> pass_seconds) {
-        for_each_chunk(samples_, lanes, chunk_size(passes), [&](const chunk& samples) {
-            const buffer_map buffers{step.memory,
-                                     scratch_.data(),
-                                     chunk_size(passes),
-                                     workspace_.data(),
-                                     kept_.data(),
-                                     blocks(),
-                                     (samples.first_sample - samples_.first) / lanes};
-            for (int p = passes.first; p < passes.last; ++p) {
+    /// Takes the samples of `owner`, in its maps, through a share of these passes of a segment.
+    void run(const training_step& step, const detail::segment& segment, detail::range passes, training_worker& owner,
+             detail::share share, std::span<double> pass_seconds) {
+        const int most_blocks = owner.chunk_size(segment);
+        for_each_chunk(owner.samples_, block_samples_, most_blocks, [&](const chunk& samples) {
+            const buffer_map buffers{.memory = step.memory,
+                                     .scratch = owner.scratch_.data(),
+                                     .scratch_blocks = most_blocks,
+                                     .workspace = workspace_.data(),
+                                     .images = step.images + (samples.first_sample * step.code.graph.input.size()),
+                                     .scaling = step.scaling,
+                                     .kept = owner.kept_.data(),
+                                     .kept_blocks = owner.blocks(),
+                                     .first_block = (samples.first_sample - owner.samples_.first) / block_samples_};
+            for (auto p = static_cast<int>(passes.first); p < passes.last; ++p) {
                 const detail::pass_clock clock{pass_seconds, p};
-                run_pass(step, p, buffers, samples);
+                run_pass(step, p, buffers, samples, share);
             }
         });
     }
@@ -102,9 +109,9 @@ class alignas(64) training_worker {
     [[nodiscard]] double loss() const { return loss_; }
 
   private:
-    [[nodiscard]] index blocks() const { return detail::divide_up<index>(samples_.size(), lanes); }
+    [[nodiscard]] index blocks() const { return detail::divide_up<index>(samples_.size(), block_samples_); }
     [[nodiscard]] int chunk_size(const detail::segment& passes) const {
-        return static_cast<int>(std::min<index>(detail::chunk_blocks(passes), blocks()));
+        return static_cast<int>(std::min<index>(detail::chunk_blocks(passes, lanes / block_samples_), blocks()));
     }
 
     static void grow(aligned_floats& memory, index size) {
@@ -126,41 +133,48 @@ class alignas(64) training_worker {
 
     void run_loss(const training_step& step, const chunk& samples, const float* outputs, float* gradients) {
         const shape size = step.code.graph.output();
-        const map_format format{size, this_target};
+        const map_format format{size, step.code.cpu};
         float* output = sample_.data();
         float* gradient = output + size.size();
-        if (samples.live_lanes < lanes) std::fill_n(gradients, size.size() * lanes, 0.0F);
+        if (samples.live_lanes < block_samples_) std::fill_n(gradients, format.block_floats(), 0.0F);
         for (index block = 0; block < samples.blocks; ++block) {
             for (int lane = 0; lane < samples.live_lanes; ++lane) {
                 format.read(outputs + (block * format.block_floats()), lane, output);
-                loss_ += step.loss(samples.first_sample + (block * lanes) + lane, output, gradient);
+                loss_ += step.loss(samples.first_sample + (block * block_samples_) + lane, output, gradient);
                 format.write(gradient, gradients + (block * format.block_floats()), lane);
             }
         }
     }
 
-    void run_pass(const training_step& step, int number, const buffer_map& buffers, const chunk& samples) {
+    void run_pass(const training_step& step, int number, const buffer_map& buffers, const chunk& samples,
+                  detail::share share) {
         const detail::pass& each = step.code.plan.passes[number];
         float* target = buffers[each.target];
-        if (each.is_meeting()) return;
-        if (each.loop == loop_kind::load) return step.input.load(step.images, samples, {}, target);
+        const bool is_for_one = each.loop == loop_kind::loss || each.loop == loop_kind::draw_mask;
+        if (each.is_meeting() || (is_for_one && share.part > 0)) return;
+        if (each.loop == loop_kind::load)
+            return load_chunk({step.code.graph.input, step.code.cpu, has_tight_input(step.code.graph, step.code.cpu)},
+                              buffers.images, buffers.scaling, samples, share, target);
         if (each.loop == loop_kind::loss) return run_loss(step, samples, buffers[each.source], target);
         const detail::node& layer = step.code.graph[each.node];
         const shared_pass& shared = step.shared[static_cast<std::size_t>(number)];
         if (each.loop == loop_kind::clear) {
-            std::fill_n(target, step.code.plan.buffers[each.target].size() * samples.blocks * lanes, 0.0F);
+            const detail::range vectors =
+                share.of(step.code.cpu.block_floats(step.code.plan.buffers[each.target]) / lanes * samples.blocks);
+            std::fill_n(target + (vectors.first * lanes), vectors.size() * lanes, 0.0F);
         } else if (each.loop == loop_kind::draw_mask) {
-            for (index first = 0; first < index{samples.blocks} * lanes; first += lanes)
-                draw_mask(layer, step.dropout[each.node], samples.first_sample + first, samples.live_lanes,
-                          target + (first * layer.in.size()));
+            for (index block = 0; block < samples.blocks; ++block)
+                draw_mask(layer, step.code.cpu, step.dropout[each.node],
+                          samples.first_sample + (block * block_samples_), samples.live_lanes,
+                          target + (block * step.code.cpu.block_floats(layer.in)));
         } else if (each.loop == loop_kind::weight_gradient) {
             // A transposed convolution is the direct one with input and output exchanged.
             const bool exchanged = layer.op == operation::conv_transpose;
-            shared.reduction->add(buffers[exchanged ? each.second : each.source],
-                                  buffers[exchanged ? each.source : each.second], samples.blocks,
-                                  (*this)[each.node].weights.data(), workspace_.data());
+            shared.reduction->add({buffers[exchanged ? each.second : each.source],
+                                   buffers[exchanged ? each.source : each.second], samples.blocks, share,
+                                   (*this)[each.node].weights.data(), workspace_.data()});
         } else {
-            run_kernel(step.code, number, shared.convolution.get(), buffers, samples, {},
+            run_kernel(step.code, number, shared.convolution.get(), buffers, samples, share,
                        [&](const detail::step& part) { return bind(step, part); });
         }
     }
@@ -170,6 +184,7 @@ class alignas(64) training_worker {
     aligned_floats workspace_;
     aligned_floats scratch_;
     aligned_floats kept_;
+    int block_samples_;
     detail::range samples_;
     double loss_ = 0;
 };

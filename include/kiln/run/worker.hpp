@@ -38,40 +38,40 @@ void for_each_chunk(detail::range samples, int block_samples, int most_blocks, V
 }
 
 /// The samples of one part of a batch: whole blocks, except at the batch's end.
-inline detail::range samples_of(detail::share share, index batch, index block_samples = lanes) {
+inline detail::range samples_of(detail::share share, index batch, index block_samples) {
     const detail::range blocks = share.of(detail::divide_up(batch, block_samples));
     return {blocks.first * block_samples, std::min(blocks.last * block_samples, batch)};
 }
 
-/// The first pass: normalises the caller's images into a program's layout.
-class input_loader {
+/// A model's normalisation, as kernels take it.
+class input_normaliser {
   public:
-    explicit input_loader(const program& code)
-        : format_(code.graph.input, code.cpu, has_tight_input(code.graph, code.cpu)),
-          mean_(format_.size.channels),
-          scale_(format_.size.channels) {}
+    explicit input_normaliser(int channels) : channels_(channels), mean_(channels), scale_(channels) {}
 
-    void read_normalisation(const detail::model_state& model) {
+    void read(const detail::model_state& model) {
         const auto& chosen = model.input_normalisation();
-        for (int channel = 0; channel < format_.size.channels; ++channel) {
+        for (int channel = 0; channel < channels_; ++channel) {
             const std::size_t i = chosen && chosen->mean().size() > 1 ? static_cast<std::size_t>(channel) : 0;
             mean_.data()[channel] = chosen ? chosen->mean()[i] : 0;
             scale_.data()[channel] = chosen ? 1 / chosen->deviation()[i] : 1;
         }
     }
 
-    void load(const float* images, const chunk& samples, detail::share share, float* buffer) const {
-        for (index block = 0; block < samples.blocks; ++block)
-            format_.load_images(images + ((samples.first_sample + (block * samples.live_lanes)) * format_.size.size()),
-                                samples.live_lanes, mean_.data(), scale_.data(), share,
-                                buffer + (block * format_.block_floats()));
-    }
+    [[nodiscard]] input_scaling scaling() const { return {mean_.data(), scale_.data()}; }
 
   private:
-    map_format format_;
+    int channels_;
     aligned_floats mean_;
     aligned_floats scale_;
 };
+
+/// A chunk's planar maps, from its first sample on, become blocks.
+inline void load_chunk(const map_format& format, const float* maps, const input_scaling& scaling, const chunk& samples,
+                       detail::share share, float* buffer) {
+    for (index block = 0; block < samples.blocks; ++block)
+        format.load_images(maps + (block * samples.live_lanes * format.size.size()), samples.live_lanes, scaling, share,
+                           buffer + (block * format.block_floats()));
+}
 
 /// Fills one channel of a batchnorm's table.
 inline void set_norm(float* table, const detail::model_state& model, int node, int channel, double mean,
@@ -89,13 +89,22 @@ struct buffer_map {
     const detail::memory_plan& memory;
     float* scratch;
     index scratch_blocks;
-    float* workspace;  // for the pass in hand
+    float* workspace;     // for the pass in hand
+    const float* images;  // the caller's, from the chunk's first on
+    input_scaling scaling;
+    float* outputs = nullptr;
     float* kept = nullptr;
     index kept_blocks = 0;
     index first_block = 0;  // of the chunk, among the kept
 
+    [[nodiscard]] const float* source(int buffer) const {
+        return buffer == detail::callers_images ? images : (*this)[buffer];
+    }
+    [[nodiscard]] input_scaling scaling_of(int buffer) const {
+        return buffer == detail::callers_images ? scaling : input_scaling{};
+    }
     [[nodiscard]] float* operator[](int buffer) const {
-        if (buffer == detail::no_buffer) return nullptr;
+        if (buffer < 0) return buffer == detail::callers_outputs ? outputs : nullptr;
         const detail::placement& place = memory.buffers[static_cast<std::size_t>(buffer)];
         if (place.is_kept()) return kept + (place.offset * kept_blocks) + (place.size * first_block);
         return scratch + (place.offset * scratch_blocks);
@@ -125,8 +134,9 @@ inline void run_kernel(const program& code, int number, const convolver* convolu
         kernel.map({buffers[each.source], buffers[each.second], share.of(samples.blocks * layer.out.pixels())},
                    arguments);
     } else {
-        convolution->run({buffers[each.loop == loop_kind::conv ? each.source : each.second], samples.blocks, share,
-                          buffers.workspace, arguments});
+        const int input = each.loop == loop_kind::conv ? each.source : each.second;
+        convolution->run(
+            {buffers.source(input), samples.blocks, share, buffers.workspace, arguments, buffers.scaling_of(input)});
     }
     KILN_ROLLED
     for (int i = 0; i < each.steps.size; ++i)
