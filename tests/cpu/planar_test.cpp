@@ -9,6 +9,7 @@ namespace {
 /// Only inference has planar maps. At least `Planar` passes must have pixels in the lanes, or this would test nothing.
 template <int Planar, class... Description>
 void check(std::initializer_list<int> batches = {1, 3}) {
+    static_assert(detail::is_valid<network<Description...>>);
     const cpu::program code = cpu::compile<network<Description...>, detail::layout::channel_lanes, false>();
     const std::span passes(code.plan.passes, static_cast<std::size_t>(code.plan.pass_count));
     if (cpu::lanes >= 8) BOOST_TEST(std::ranges::count_if(passes, &detail::pass::has_pixel_lanes) >= Planar);
@@ -23,7 +24,7 @@ BOOST_AUTO_TEST_CASE(widths_that_are_not_whole_vectors) {
     check<1, input<1, 13, 17>, conv<1, pad<1>>>();
     check<1, input<3, 7, 45>, conv<3, kernel<5>, pad<2>>, batchnorm<>, relu>();
     check<1, input<2, 30, 99>, conv<5, kernel<2, 4>, pad_same>, relu, batchnorm<>>();
-    check<1, input<1, 3, 40>, conv<2, kernel<3>, pad<4, 30>>>();
+    check<1, input<1, 3, 40>, conv<2, kernel<3>, pad<2>>>();
 }
 
 BOOST_AUTO_TEST_CASE(strides_and_dilation) {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <kiln/plan/pass.hpp>
-#include <kiln/plan/target.hpp>
+#include <kiln/plan/methods.hpp>
 
 /// Where each buffer lives. Buffers whose lifetimes do not overlap share memory.
 namespace kiln::detail {
@@ -21,7 +20,8 @@ struct segment {
 
 struct placement {
     index size = 0;    // floats per block
-    index offset = 0;  // likewise
+    index pitch = 0;   // between blocks: less than `size` in a tight input
+    index offset = 0;  // floats per block
     int first_pass = -1;
     int last_pass = -1;
     int first_segment = 0;
@@ -87,8 +87,15 @@ constexpr void for_each_buffer(const pass& each, Visitor visit) {
         if (each.multiplies()) open.weights += graph[each.node].weight_count();
         for_each_buffer(each, [&](int id) {
             placement& buffer = memory.buffers[static_cast<std::size_t>(id)];
-            if (buffer.first_pass < 0)
-                buffer = {.size = cpu.block_floats(plan.buffers[id]), .first_pass = p, .first_segment = number};
+            if (buffer.first_pass < 0) {
+                const bool is_tight = each.loop == loop_kind::load && each.node < 0 && !each.has_pixel_lanes &&
+                                      has_tight_input(graph, cpu);
+                const index pitch = is_tight ? graph.input.size() : cpu.block_floats(plan.buffers[id]);
+                buffer = {.size = round_up<index>(pitch, cpu.lanes),
+                          .pitch = pitch,
+                          .first_pass = p,
+                          .first_segment = number};
+            }
             if (buffer.last_pass < open.first) open.touched += buffer.size;
             buffer.last_pass = p;
             buffer.last_segment = number;

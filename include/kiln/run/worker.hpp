@@ -106,7 +106,7 @@ struct buffer_map {
     [[nodiscard]] float* operator[](int buffer) const {
         if (buffer < 0) return buffer == detail::callers_outputs ? outputs : nullptr;
         const detail::placement& place = memory.buffers[static_cast<std::size_t>(buffer)];
-        if (place.is_kept()) return kept + (place.offset * kept_blocks) + (place.size * first_block);
+        if (place.is_kept()) return kept + (place.offset * kept_blocks) + (place.pitch * first_block);
         return scratch + (place.offset * scratch_blocks);
     }
 };
