@@ -22,6 +22,19 @@ kiln_dep = declare_dependency(
   ],
 )
 meson.override_dependency('kiln', kiln_dep)
+kiln_embed = files('include/kiln/io/embed.S')
+
+# For kiln/images.hpp. Debian has OpenCV's pkg-config file only in the package that brings all its modules.
+cpp = meson.get_compiler('cpp')
+image_libraries = []
+foreach name : ['opencv_core', 'opencv_imgcodecs', 'csv']
+  image_libraries += cpp.find_library(name, required: get_option('images'), disabler: true)
+endforeach
+kiln_images_dep = declare_dependency(
+  compile_args: ['-isystem', get_option('opencv_include')],
+  dependencies: [kiln_dep, dependency('threads'), image_libraries],
+)
+meson.override_dependency('kiln-images', kiln_images_dep)
 
 if get_option('examples') or get_option('tests')
   subdir('examples')

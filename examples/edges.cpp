@@ -54,5 +54,6 @@ void find_edges(const example::flags& chosen) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    return example::run(argc, argv, "Applies edge kernels to a digit.", {.out = "edges"}, find_edges);
+    return example::run(argc, argv, "Applies edge kernels to a digit.", {.out = "edges", .writes_files = true},
+                        find_edges);
 }

@@ -21,8 +21,15 @@ foreach first : ['1', '7']
   )
 endforeach
 
+embedded_weights = custom_target(
+  input: ['io/format_1.safetensors', kiln_embed],
+  output: 'embedded_weights.o',
+  command: [cpp.cmd_array(), '-DKILN_NAME=embedded_weights', '-DKILN_FILE="@INPUT0@"', '-c', '@INPUT1@', '-o', '@OUTPUT@'],
+)
+
 unit_tests = executable(
   'unit_tests',
+  embedded_weights,
   generated_networks,
   'core/core_test.cpp',
   'cpu/convolution_test.cpp',
@@ -30,8 +37,14 @@ unit_tests = executable(
   'cpu/layers_test.cpp',
   'cpu/planar_test.cpp',
   'cpu/winograd_test.cpp',
+  'data/augmentation_test.cpp',
   'data/idx_test.cpp',
+  'data/sources_test.cpp',
   'expr/expr_test.cpp',
+  'images/folders_test.cpp',
+  'images/label_table_test.cpp',
+  'images/pictures_test.cpp',
+  'io/pretrained_test.cpp',
   'io/weights_test.cpp',
   'net/facts_test.cpp',
   'optim/losses_test.cpp',
@@ -44,10 +57,11 @@ unit_tests = executable(
   'running/predictor_test.cpp',
   'running/trainer_test.cpp',
   'tensor/tensor_test.cpp',
+  'train/checkpoints_test.cpp',
   'train/learner_test.cpp',
   cpp_args: test_args,
   link_whole: support,
-  dependencies: test_deps,
+  dependencies: [test_deps, kiln_images_dep],
 )
 test('unit_tests', unit_tests, args: ['--report_level=short'], timeout: 600)
 test('compile_errors', python, args: [files('compile_errors_test.py'), meson.project_source_root() / 'include'], timeout: 1200, is_parallel: false)
@@ -77,4 +91,12 @@ foreach name : get_option('zoo_tests')
     build_by_default: false,
   )
 endforeach
-alias_target('zoo_tests', zoo_tests)
+timm_test = executable(
+  'timm_test',
+  'pytorch/timm_test.cpp',
+  cpp_args: test_args,
+  link_whole: support,
+  dependencies: [test_deps, kiln_images_dep],
+  build_by_default: false,
+)
+alias_target('zoo_tests', zoo_tests, timm_test)

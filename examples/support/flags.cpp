@@ -29,10 +29,22 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
     try {
         CLI::App app{about};
         const CLI::Range at_least_one{1, std::numeric_limits<int>::max(), "AT LEAST 1"};
-        app.add_option("--data", chosen.data, "A folder of IDX files, as MNIST's (default: Fashion-MNIST)");
-        if (chosen.epochs == 0) {
-            app.add_option("--out", chosen.out, "The folder to write into")->capture_default_str();
-        } else {
+        app.add_option("--data", chosen.data,
+                       chosen.reads_photos ? "A folder of images, with a folder for each class"
+                                           : "A folder of IDX files, as MNIST's (default: Fashion-MNIST)")
+            ->required(chosen.reads_photos);
+        if (chosen.writes_files) app.add_option("--out", chosen.out, "The folder to write into")->capture_default_str();
+        if (chosen.size > 0) {
+            app.add_option("--size", chosen.size, "The side of the network's input, in pixels")
+                ->check(CLI::Range{1, 4096})
+                ->capture_default_str();
+            app.add_option("--weights", chosen.weights,
+                           "A ResNet-18's safetensors file: kiln's, or timm's with its config.json beside it (default: "
+                           "timm/resnet18.a1_in1k)")
+                ->check(CLI::ExistingFile);
+            app.add_option("--predict", chosen.predict, "Images to classify afterwards")->check(CLI::ExistingFile);
+        }
+        if (chosen.epochs > 0) {
             app.add_option("--epochs", chosen.epochs, "Passes over the data")
                 ->check(at_least_one)
                 ->capture_default_str();
@@ -41,6 +53,8 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
             app.add_option("--seed", chosen.seed, "Decides initial weights and shuffling")->capture_default_str();
             app.add_option("--threads", chosen.threads, "Threads to use (default: all cores)");
             app.add_option("--save", chosen.save, "A safetensors file to save the model in")->check(why_not_writable);
+            app.add_option("--checkpoints", chosen.checkpoints,
+                           "A folder for checkpoints; the same command then resumes");
         }
         CLI11_PARSE(app, argc, argv);
         if (app.count("--data") == 0) {

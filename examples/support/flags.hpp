@@ -2,19 +2,27 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
 /// The examples' command line, kept apart because CLI11 is slow to compile.
 namespace example {
 
 struct flags {
-    int epochs = 0;  // 0 in an example that does not train: it takes --out instead of the training flags
+    int epochs = 0;  // 0 in an example that does not train
     int batch = 64;
     double rate = 0;
     std::uint64_t seed = 1;
     int threads = 0;
     std::filesystem::path data{};
     std::filesystem::path save{};
+    std::filesystem::path checkpoints{};
     std::filesystem::path out = ".";
+    bool writes_files = false;  // it takes --out
+    bool reads_photos = false;  // --data is an image folder, and has no default
+
+    int size = 0;  // above 0 in an example that fine-tunes, which also takes the rest
+    std::filesystem::path weights{};
+    std::vector<std::filesystem::path> predict{};
 };
 
 /// Parses the command line, runs the job, and reports any error. Returns the exit status.

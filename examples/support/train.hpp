@@ -8,18 +8,26 @@
 
 namespace example {
 
-/// Trains a new model with 1cycle as the flags say, saves it if asked, and returns the last epoch's figures.
-template <kiln::network_type Net, kiln::split_data Data, kiln::loss_function Loss>
-kiln::epoch_result train(const Data& data, const Loss& loss, const flags& chosen) {
-    fmt::print("{}\n", kiln::summary<Net>());
-    kiln::model<Net> net{kiln::seed{chosen.seed}};
-    kiln::learner learn{net, data, loss, {.batch = chosen.batch, .threads = chosen.threads}};
-    const auto history = learn.fit_one_cycle(chosen.epochs, chosen.rate);
+/// Gives `fit` a learner as the flags say, saves the model if asked, and returns the last epoch's figures.
+template <kiln::network_type Net, kiln::split_data Data, kiln::loss_function Loss, class Fit>
+kiln::epoch_result train(kiln::model<Net>& net, const Data& data, const Loss& loss, const flags& chosen, Fit fit) {
+    kiln::learner learn{
+        net, data, loss, {.batch = chosen.batch, .threads = chosen.threads, .seed = kiln::seed{chosen.seed}}};
+    if (!chosen.checkpoints.empty()) learn.checkpoint_to(chosen.checkpoints);
+    const auto history = fit(learn);
     if (!chosen.save.empty()) {
         kiln::save(net, chosen.save);
         fmt::print("Saved {}\n", chosen.save.string());
     }
     return history.back();
+}
+
+/// A new model, with 1cycle.
+template <kiln::network_type Net, kiln::split_data Data, kiln::loss_function Loss>
+kiln::epoch_result train(const Data& data, const Loss& loss, const flags& chosen) {
+    fmt::print("{}\n", kiln::summary<Net>());
+    kiln::model<Net> net{kiln::seed{chosen.seed}};
+    return train(net, data, loss, chosen, [&](auto& learn) { return learn.fit_one_cycle(chosen.epochs, chosen.rate); });
 }
 
 template <kiln::network_type Net>

@@ -4,5 +4,6 @@
 
 #include <kiln/net.hpp>
 // The rest.
+#include <kiln/io/timm.hpp>
 #include <kiln/io/weights.hpp>
 #include <kiln/run/predictor.hpp>

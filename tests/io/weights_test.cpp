@@ -14,6 +14,8 @@ using test::all_values;
 using test::check_error;
 namespace fs = std::filesystem;
 
+extern "C" const embedded_file embedded_weights;  // format_1.safetensors
+
 namespace {
 
 template <class... Layers>
@@ -73,6 +75,20 @@ BOOST_AUTO_TEST_CASE(a_file_of_format_1_opens) {
     BOOST_CHECK(loaded.input_normalisation() == normalisation({0.25F, 0.5F}, {2, 4}));
     const std::vector<float> values = all_values(loaded.state());
     for (std::size_t i = 0; i < values.size(); ++i) BOOST_TEST(values[i] == static_cast<float>(i));
+    BOOST_CHECK(all_values(load<old>(embedded_weights).state()) == values);
+    check_error([] { load<old>(std::span<const std::byte>{embedded_weights}.first(5)); }, {"in memory", "cut off"});
+}
+
+BOOST_AUTO_TEST_CASE(classes_and_preprocessing_travel) {
+    net.set_classes({{"caf\u00e9 \U0001f408", "\"a\\b\"\n\x01", ""}, labelling::multi});
+    net.set_preprocessing({fitting::pad, interpolation::cubic, 0.95});
+    save(net, file);
+    BOOST_CHECK(load<saved>(file).classes() == net.classes());
+    BOOST_CHECK(load<saved>(file).image_preprocessing() == net.image_preprocessing());
+    check_error([&] { net.set_classes({{"a", "b"}}); }, {"2 class names", "3 outputs"});
+    check_error([&] { net.set_classes({{"a", "b", "caf\xe9"}}); }, {"not UTF-8"});
+    replace_in_file("bicubic", "lanczos");
+    check_error([&] { load<saved>(file); }, {"bad kiln.preprocessing", "lanczos"});
 }
 
 BOOST_AUTO_TEST_CASE(normalisation_is_never_guessed) {
@@ -95,6 +111,9 @@ BOOST_AUTO_TEST_CASE(another_networks_file) {
     check_error([&] { load<on_2x4x4<conv<3, pad<1>>, norm, relu>>(file); },
                 {"after 1 equal layers", "\"relu\"", "batchnorm"});
     check_error([&] { load<on_2x4x4<conv<3, pad<1>>, relu, norm, softmax>>(file); }, {"nothing", "softmax"});
+    check_error(
+        [&] { load<on_2x4x4<conv<3, pad<1>>, relu, named<R"(a "quoted" \ name)", batchnorm<eps<1e-3>>>>>(file); },
+        {"eps=1e-05", "eps=0.001"});
     BOOST_CHECK_NO_THROW((load<on_2x4x4<conv<3, pad<1>>, relu, dropout<>, norm>>(file)));
     replace_in_file(R"(version":"1")", R"(version":"2")");
     check_error([&] { load<saved>(file); }, {"format version 2", "newer kiln"});
@@ -149,6 +168,7 @@ BOOST_AUTO_TEST_CASE(the_rules_of_the_format) {
     refuses(with_header("[]", ""), "not a safetensors file");
     refuses(with_header(std::string(100'000, '['), ""), "not a safetensors file");
     refuses("PK\x03\x04 a zip archive", "not a safetensors file");
+    refuses("PK\x03\x04 a zip archive", "python -c");
     check_error([&] { load<saved>(folder / "missing"); }, {"missing", "No such file"});
     check_error([&] { load<saved>(folder); }, {"not a regular file"});
 }

@@ -171,11 +171,14 @@ def write_losses(path):
 def write_frames(path):
     """The picture is the one that `picture_bytes` in tests/running/predictor_test.cpp makes."""
 
-    def resized(height, width, size, crop=slice(None)):
+    def resized(height, width, size, crop=slice(None), mode="bilinear"):
         picture = (torch.arange(height * width * 3) ** 2 // 7 % 256).view(1, height, width, 3).permute(0, 3, 1, 2) / 255
-        return functional.interpolate(picture[..., crop].double(), size, mode="bilinear", antialias=True)
+        return functional.interpolate(picture[..., crop].double(), size, mode=mode, antialias=True).clamp(0, 1)
 
     expected = {"squashed": resized(37, 61, (6, 9)), "cropped": resized(20, 61, (6, 9), slice(15, 45))}
+    expected["cubic"] = resized(37, 61, (6, 9), mode="bicubic")
+    expected["cubic_enlarged"] = resized(4, 5, (6, 9), mode="bicubic")
+    expected["padded"] = functional.pad(resized(20, 61, (3, 9)), (0, 0, 1, 2))
     write(path, expected | {"enlarged": resized(4, 5, (6, 9)), "in_pieces": resized(3, 2300, (6, 9))})
 
 
@@ -216,6 +219,32 @@ def write_training(path):
     write(path.with_name("training_expected"), expected)
 
 
+def write_fine_tuning(path):
+    """As in `write_training`, each batch is the whole set. The groups are those that kiln chooses by default."""
+    first = [nn.Conv2d(2, 5, 3, bias=False), nn.BatchNorm2d(5), nn.SiLU()]
+    model = nn.Sequential(*first, nn.Conv2d(5, 4, 3), nn.SiLU(), nn.Flatten(), nn.Linear(16, 3))
+    write_weights(path, model)
+    images, labels = torch.rand(13, 2, 6, 6), torch.randint(3, (13,))
+    loader = DataLoader(list(zip(images, labels, strict=True)), 13)
+
+    def groups(layers):
+        return [list(part.parameters()) for part in (layers[:3], layers[3:5], layers[5:])]
+
+    learn = Learner(DataLoaders(loader, loader, device="cpu"), model, loss_func=nn.CrossEntropyLoss(), splitter=groups)
+    learn.fine_tune(7, 0.2, freeze_epochs=5)
+    write_weights(path.with_name("after_fine_tuning"), model)
+    write(path.with_name("fine_tuning_data"), {"images": images, "labels": labels})
+
+
+def write_halves(path):
+    """Every 257th pattern of 16 bits and the edges of the formats, beside what PyTorch makes of them."""
+    bits = torch.cat([torch.arange(-32768, 32768, 257), tensor([1, 0x3FF, 0x400, 0x7BFF, 0x7C00, 0x7F80])]).short()
+    halves = {"f16": bits.view(torch.float16).clone(), "bf16": bits.view(torch.bfloat16).clone()}
+    save_file(
+        halves | {f"{name}_widened": value.float() for name, value in halves.items()}, path.with_suffix(".safetensors")
+    )
+
+
 def main():
     kind, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
@@ -231,6 +260,8 @@ def main():
     write_losses(folder / "losses")
     write_training(folder / "training")
     write_frames(folder / "frames")
+    write_fine_tuning(folder / "fine_tuning")
+    write_halves(folder / "halves")
 
 
 if __name__ == "__main__":

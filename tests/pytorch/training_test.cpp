@@ -64,4 +64,16 @@ BOOST_AUTO_TEST_CASE(a_learner_follows_fastai_through_two_fits) {
     BOOST_TEST(relative_error(test::all_values(net.state()), test::all_values(weights("after_fastai").state())) < 1e-5);
 }
 
+BOOST_AUTO_TEST_CASE(fine_tune_follows_fastai) {
+    using tuned = network<input<2, 6, 6>, conv<5, no_bias>, batchnorm<>, silu, conv<4>, silu, flatten, linear<3>>;
+    const test::fixture given{"fine_tuning_data"};
+    const samples<float> set{tuned::input_shape, given["images"], given.labels("labels")};
+    const split data{set, set};
+    auto net = load<tuned>(test::fixtures / "fine_tuning.safetensors", normalisation::none());
+    const auto expected = load<tuned>(test::fixtures / "after_fine_tuning.safetensors", normalisation::none());
+    learner learn{net, data, cross_entropy{}, {.batch = 13, .log = nullptr}};
+    BOOST_TEST(learn.fine_tune(7, {.rate = 0.2, .frozen_epochs = 5}).size() == 12);
+    BOOST_TEST(relative_error(test::all_values(net.state()), test::all_values(expected.state())) < 1e-5);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

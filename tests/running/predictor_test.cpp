@@ -43,9 +43,11 @@ bytes picture_bytes(std::int64_t height, std::int64_t width) {
 
 /// What a network with this input is given.
 template <int Channels = 3>
-floats seen(const frame& picture) {
+floats seen(const frame& picture, const preprocessing& how = {}) {
     floats image(std::size_t{Channels} * 6 * 9);
-    predictor{model<network<input<Channels, 6, 9>, flatten>>{}}(picture, image);
+    model<network<input<Channels, 6, 9>, flatten>> net;
+    net.set_preprocessing(how);
+    predictor{net}(picture, image);
     return image;
 }
 
@@ -101,14 +103,18 @@ BOOST_FIXTURE_TEST_CASE(one_thread_makes_no_allocation_and_no_system_call, wide_
 
 BOOST_AUTO_TEST_CASE(frames_are_resized_as_by_pytorch) {
     const test::fixture expected{"frames"};
-    const auto check = [&](const char* name, int height, int width, fitting fit) {
+    const auto check = [&](const char* name, int height, int width, std::optional<fitting> fit,
+                           const preprocessing& how = {}) {
         const bytes rgb = picture_bytes(height, width);
-        BOOST_TEST(relative_error(seen({rgb, height, width, std::int64_t{3} * width, pixel_format::rgb, fit}),
+        BOOST_TEST(relative_error(seen({rgb, height, width, std::int64_t{3} * width, pixel_format::rgb, fit}, how),
                                   expected[name]) < 1e-6);
     };
     check("squashed", 37, 61, fitting::squash);
     check("cropped", 20, 61, fitting::crop);
     check("enlarged", 4, 5, fitting::squash);
+    check("padded", 20, 61, {}, {fitting::pad});
+    check("cubic", 37, 61, fitting::squash, {fitting::crop, interpolation::cubic});
+    check("cubic_enlarged", 4, 5, {}, {fitting::squash, interpolation::cubic});
     check("in_pieces", 3, 2300, fitting::squash);
 }
 
@@ -132,6 +138,10 @@ BOOST_AUTO_TEST_CASE(every_pixel_format_and_a_padded_stride) {
     check(pixel_format::rgba, {51, 102, 255, 9}, {0.2F, 0.4F, 1});
     check(pixel_format::bgr, {51, 102, 255}, {1, 0.4F, 0.2F});
     check(pixel_format::bgra, {51, 102, 255, 9}, {1, 0.4F, 0.2F});
+}
+
+BOOST_FIXTURE_TEST_CASE(outputs_may_not_overlap_the_images, wide_model) {
+    check_error([&] { predictor{net}(images, std::span(images).last(outputs.size())); }, {"overlap"});
 }
 
 BOOST_AUTO_TEST_CASE(bad_frames) {

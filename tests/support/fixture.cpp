@@ -5,10 +5,10 @@
 namespace test {
 
 fixture::fixture(const std::string& name, const std::filesystem::path& folder) {
-    const kiln::detail::safetensors_reader<> file{folder / (name + ".safetensors")};
+    const kiln::detail::safetensors_reader<> file{kiln::detail::input_file{folder / (name + ".safetensors")}};
     for (const auto& [key, tensor] : file.tensors()) {
-        tensors_[key].resize(static_cast<std::size_t>(tensor.bytes.size()) / sizeof(float));
-        file.read(tensor, tensors_[key].data());
+        tensors_[key].resize(static_cast<std::size_t>(tensor.bytes.size()) / (tensor.type == "F32" ? 4 : 2));
+        file.read_floats(key, tensor.sizes, tensors_[key]);
     }
 }
 

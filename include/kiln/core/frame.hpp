@@ -1,26 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
-#include <kiln/core/error.hpp>
+#include <kiln/core/preprocessing.hpp>
 
 namespace kiln {
 
 /// The bytes of one pixel, in order. Alpha is ignored.
 enum class pixel_format : std::uint8_t { grey, grey_alpha, rgb, rgba, bgr, bgra };
 
-/// How a picture is brought to the network's proportions.
-enum class fitting : std::uint8_t {
-    crop,    // its middle, as large as fits
-    squash,  // all of it
-};
-
 /// A view of a picture's bytes, such as a camera's. The format has no default: red and blue swapped would go unnoticed.
 class frame {
   public:
     frame(std::span<const std::uint8_t> bytes, int height, int width, std::int64_t row_stride, pixel_format format,
-          fitting fit = fitting::crop)
+          std::optional<fitting> fit = {})
         : bytes_(bytes.data()), height_(height), width_(width), row_stride_(row_stride), format_(format), fit_(fit) {
         if (height < 1 || width < 1) detail::fail("a frame of {}x{} pixels is empty", height, width);
         const std::int64_t row = std::int64_t{width} * pixel_bytes();
@@ -33,7 +28,8 @@ class frame {
 
     [[nodiscard]] int height() const { return height_; }
     [[nodiscard]] int width() const { return width_; }
-    [[nodiscard]] fitting fit() const { return fit_; }
+    /// If it has none, the model's applies.
+    [[nodiscard]] std::optional<fitting> fit() const { return fit_; }
     [[nodiscard]] const std::uint8_t* row(std::int64_t y) const { return bytes_ + (y * row_stride_); }
 
     [[nodiscard]] bool is_grey() const { return format_ == pixel_format::grey || format_ == pixel_format::grey_alpha; }
@@ -50,7 +46,7 @@ class frame {
     int width_;
     std::int64_t row_stride_;
     pixel_format format_;
-    fitting fit_;
+    std::optional<fitting> fit_;
 };
 
 }  // namespace kiln

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -26,13 +27,13 @@ class progress_bar {
         std::fflush(terminal_);
     }
 
-    void show(index done, double loss) {
+    void show(index done, std::optional<double> loss = {}) {
         const index percent = 100 * done / total_;
         if (terminal_ == nullptr || percent == shown_) return;
         shown_ = percent;
         const index filled = width * done / total_;
-        fmt::print(terminal_, "\r{} [{:#<{}}{:.<{}}] {:3}%  loss {:.4f}\x1b[K", label_, "", filled, "", width - filled,
-                   percent, loss);
+        fmt::print(terminal_, "\r{} [{:#<{}}{:.<{}}] {:3}%{}\x1b[K", label_, "", filled, "", width - filled, percent,
+                   loss ? fmt::format("  loss {:.4f}", *loss) : "");
         std::fflush(terminal_);
     }
 

@@ -4,7 +4,7 @@
 
 namespace kiln {
 
-/// Decides initial weights, shuffling and dropout.
+/// Decides initial weights, shuffling, dropout, splits and augmentation.
 struct seed {
     std::uint64_t value = 0;
 
@@ -16,7 +16,7 @@ struct seed {
 
 namespace detail {
 
-enum class random_use : std::uint8_t { weights, shuffle, dropout };
+enum class random_use : std::uint8_t { weights, shuffle, dropout, split, augmentation };
 
 /// Random numbers without state: each is a hash of the seed and of what it is for (step, layer, sample, element).
 /// So they do not depend on the order of the draws, on threads, or on the standard library.

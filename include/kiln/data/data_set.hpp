@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include <kiln/core/error.hpp>
+#include <kiln/core/preprocessing.hpp>
 #include <kiln/core/shape_format.hpp>
 
 namespace kiln {
 
 /// Samples that can be read in any order. `read` fills one image, [channel][row][column] and not normalised, and its
-/// targets. A set may also have `classes()`, which `learner` compares with the network's.
+/// targets. `learner` calls it from one thread, and also uses these where a set has them:
+///   - `classes()`, which it compares with the network's; 0 if not known
+///   - `class_names()` and `image_preprocessing()`, which it gives to the model
+///   - `streams()`: if true, reading is too slow to check every sample beforehand
+///   - `prefetch(samples)`, which says what will be read soon
 template <class T>
 concept data_set =
     requires(const T set, std::int64_t sample, std::span<float> image, std::span<typename T::target> targets) {
@@ -44,6 +51,21 @@ concept pixel_type = std::same_as<T, std::uint8_t> || std::same_as<T, float>;
 template <class T>
 concept target_type = std::same_as<T, int> || std::same_as<T, float>;
 
+namespace detail {
+
+inline void require_sample(std::int64_t sample, std::int64_t count) {
+    if (sample < 0 || sample >= count) fail("there is no sample {} in a set of {}", sample, count);
+}
+
+template <pixel_type Pixel>
+void read_pixels(const Pixel* from, std::span<float> image) {
+    constexpr float full = std::same_as<Pixel, float> ? 1 : 255;
+    std::transform(from, from + image.size(), image.begin(),
+                   [](Pixel value) { return static_cast<float>(value) / full; });
+}
+
+}  // namespace detail
+
 /// A data set in memory.
 template <pixel_type Pixel = std::uint8_t, target_type Target = int>
 class samples {
@@ -63,18 +85,32 @@ class samples {
     [[nodiscard]] shape image_shape() const { return image_; }
     [[nodiscard]] std::int64_t targets_per_sample() const { return size() == 0 ? 0 : std::ssize(targets_) / size(); }
     [[nodiscard]] int classes() const { return classes_; }
+    [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
+    /// How the images were fitted, if they were.
+    [[nodiscard]] const std::optional<preprocessing>& image_preprocessing() const { return preprocessing_; }
     [[nodiscard]] std::span<const Pixel> pixels() const { return pixels_; }
     [[nodiscard]] std::span<const Target> targets() const { return targets_; }
 
+    void set_class_names(std::vector<std::string> names) {
+        class_names_ = std::move(names);
+        classes_ = static_cast<int>(class_names_.size());
+    }
+    void set_preprocessing(const preprocessing& how) { preprocessing_ = how; }
+
+    /// Other samples of the same kind.
+    [[nodiscard]] samples with_contents(std::vector<Pixel> pixels, std::vector<Target> targets) const {
+        samples other{image_, std::move(pixels), std::move(targets), classes_};
+        other.class_names_ = class_names_;
+        other.preprocessing_ = preprocessing_;
+        return other;
+    }
+
     void read(std::int64_t sample, std::span<float> image, std::span<Target> targets) const {
-        if (sample < 0 || sample >= size()) detail::fail("there is no sample {} in a set of {}", sample, size());
+        detail::require_sample(sample, size());
         if (std::ssize(image) != image_.size() || std::ssize(targets) != targets_per_sample())
             detail::fail("a sample is {} floats and {} targets, but the spans hold {} and {}", image_.size(),
                          targets_per_sample(), image.size(), targets.size());
-        const Pixel* from = pixels_.data() + (sample * image_.size());
-        constexpr float full = std::same_as<Pixel, float> ? 1 : 255;
-        std::transform(from, from + image.size(), image.begin(),
-                       [](Pixel value) { return static_cast<float>(value) / full; });
+        detail::read_pixels(pixels_.data() + (sample * image_.size()), image);
         std::copy_n(targets_.data() + (sample * targets_per_sample()), targets.size(), targets.begin());
     }
 
@@ -83,6 +119,8 @@ class samples {
     std::vector<Pixel> pixels_;
     std::vector<Target> targets_;
     int classes_;
+    std::vector<std::string> class_names_;
+    std::optional<preprocessing> preprocessing_;
 };
 
 }  // namespace kiln

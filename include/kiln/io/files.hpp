@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -22,7 +23,7 @@ struct file_closer {
 };
 using file_handle = std::unique_ptr<std::FILE, file_closer>;
 
-/// A regular file, read at any offset.
+/// A regular file, or its bytes in memory, read at any offset.
 class input_file {
   public:
     explicit input_file(const std::filesystem::path& path)
@@ -33,17 +34,32 @@ class input_file {
         size_ = status.st_size;
     }
 
+    explicit input_file(std::span<const std::byte> bytes)
+        : name_("the file in memory"), memory_(bytes.data()), size_(std::ssize(bytes)) {}
+
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] index size() const { return size_; }
 
     void read(index offset, void* to, std::size_t bytes) const {
-        if (fseeko(file_.get(), offset, SEEK_SET) != 0 || std::fread(to, 1, bytes, file_.get()) != bytes)
+        if (static_cast<index>(bytes) > size_ - offset) fail("cannot read {}: it is cut off", name_);
+        if (!file_) {
+            std::copy_n(memory_ + offset, bytes, static_cast<std::byte*>(to));
+        } else if (fseeko(file_.get(), offset, SEEK_SET) != 0 || std::fread(to, 1, bytes, file_.get()) != bytes) {
             fail("cannot read {}: {}", name_, std::feof(file_.get()) != 0 ? "it is cut off" : std::strerror(errno));
+        }
+    }
+
+    [[nodiscard]] std::string read_all(index limit) const {
+        if (size_ > limit) fail("{} has {} bytes, and the limit is {}", name_, size_, limit);
+        std::string bytes(static_cast<std::size_t>(size_), '\0');
+        read(0, bytes.data(), bytes.size());
+        return bytes;
     }
 
   private:
     std::string name_;
     file_handle file_;
+    const std::byte* memory_ = nullptr;
     index size_ = 0;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 
 #include <kiln/core/error.hpp>
+#include <kiln/core/text.hpp>
 #include <kiln/net/graph.hpp>
 
 /// What tensor sizes cannot tell of a network: its layers' order, strides, padding and eps. Weight files carry it as
@@ -48,14 +48,9 @@ namespace kiln::detail {
 [[gnu::cold]] inline void require_signature(const graph_view& graph, std::string_view stored, const std::string& file) {
     const std::string expected = signature_of(graph);
     if (stored == expected) return;
-    const auto differs = std::mismatch(expected.begin(), expected.end(), stored.begin(), stored.end()).first;
-    const std::string_view same{expected.begin(), differs};
-    const std::size_t start = same.rfind('\n') + 1;  // 0 if there is none
-    const auto line = [&](std::string_view all) {
-        return start < all.size() ? all.substr(start, all.find('\n', start) - start) : "nothing";
-    };
+    const line_difference line{stored, expected};
     fail(R"({} was saved from another network: after {} equal layers it has "{:.200}", where this one has "{}")", file,
-         std::count(same.begin(), same.end(), '\n'), line(stored), line(expected));
+         line.equal_lines, line.first, line.second);
 }
 
 }  // namespace kiln::detail

@@ -2,22 +2,20 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <kiln/io/safetensors.hpp>
-#include <kiln/io/signature.hpp>
+#include <kiln/io/metadata.hpp>
 #include <kiln/run/model.hpp>
 
 /// Models as safetensors files, with the names and layouts of PyTorch's `state_dict`. See docs/files.md.
 namespace kiln {
 namespace detail {
 
-inline constexpr const char* format_version = "1";
-inline constexpr const char* version_key = "kiln.format_version";
-inline constexpr const char* normalisation_key = "kiln.normalisation";
-inline constexpr const char* layers_key = "kiln.layers";
+/// A checkpoint is a weight file with more tensors, whose names start with this.
+inline constexpr const char* checkpoint_prefix = "kiln.checkpoint.";
 
 inline std::vector<index> sizes_of(const graph_view& graph, tensor_id id) {
     const dimensions all = tensor_dimensions(graph[id.node], id.role);
@@ -28,104 +26,74 @@ inline std::vector<index> sizes_of(const graph_view& graph, tensor_id id) {
     return std::string(batchnorm.name.text) + ".num_batches_tracked";
 }
 
-[[gnu::cold]] inline void save_state(const model_state& state, const std::filesystem::path& path) {
+[[gnu::cold]] inline void add_tensors(const model_state& state, std::vector<tensor_to_write>& tensors) {
     const graph_view& graph = state.graph();
-    std::vector<tensor_to_write> tensors;
     for (int i = 0; i < graph.size; ++i)
         if (graph[i].op == operation::batchnorm)
-            tensors.push_back({counter_name(graph[i]),
-                               "I64",
-                               {},
-                               {reinterpret_cast<const char*>(&state.batches_tracked(i)), sizeof(std::int64_t)}});
+            tensors.push_back({counter_name(graph[i]), "I64", {}, bytes_of(&state.batches_tracked(i), 1)});
     for_each_tensor(graph, [&](tensor_id id) {
-        const std::span<const float> values = state.tensor(id);
-        tensors.push_back({tensor_name(graph, id),
-                           "F32",
-                           sizes_of(graph, id),
-                           {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+        tensors.push_back(
+            {tensor_name(graph, id), "F32", sizes_of(graph, id), bytes_of(state.tensor(id).data(), state.size_of(id))});
     });
-    const auto& chosen = state.input_normalisation();
-    write_safetensors(
-        path, tensors,
-        {{"format", "pt"},
-         {version_key, format_version},
-         {normalisation_key, chosen ? fmt::format(R"({{"mean": {}, "std": {}}})", list_text(chosen->mean()),
-                                                  list_text(chosen->deviation()))
-                                    : "null"},
-         {layers_key, signature_of(graph)}});
 }
 
-template <class Json>
-[[gnu::cold]] void read_tensors(const safetensors_reader<Json>& file, model_state& state) {
+[[gnu::cold]] inline void save_state(const model_state& state, const std::filesystem::path& path) {
+    std::vector<tensor_to_write> tensors;
+    add_tensors(state, tensors);
+    write_safetensors(path, tensors, metadata_of(state));
+}
+
+/// Reads the tensors of the layers for which `is_wanted(node)` holds. Returns the names of those it has left.
+template <class Json, class Filter>
+[[gnu::cold]] std::set<std::string> read_layers(const safetensors_reader<Json>& file, model_state& state,
+                                                Filter is_wanted) {
     const graph_view& graph = state.graph();
-    auto unread = file.tensors();
-    const auto read = [&](const std::string& name, const char* type, const std::vector<index>& sizes, void* to,
-                          std::size_t bytes) {
-        const auto found = unread.find(name);
-        if (found == unread.end())
-            fail("{} has no tensor {}, which the network needs{}", file.name(), name,
-                 unread.empty() ? "" : "; it has, for one, " + unread.begin()->first);
-        const stored_tensor& tensor = found->second;
-        if (tensor.sizes != sizes)
-            fail("{}: tensor {} has the size {}, but the network needs {}", file.name(), name, list_text(tensor.sizes),
-                 list_text(sizes));
-        if (tensor.type != type)
-            fail("{}: tensor {} has the type {}, but the network needs {}", file.name(), name, tensor.type, type);
-        if (tensor.bytes.size() != static_cast<index>(bytes))
-            fail("{} is damaged: tensor {} has {} bytes, but its size needs {}", file.name(), name, tensor.bytes.size(),
-                 bytes);
-        file.read(tensor, to);
-        unread.erase(found);
-    };
+    std::set<std::string> unread;
+    for (const auto& [name, tensor] : file.tensors())
+        if (!name.starts_with(checkpoint_prefix)) unread.insert(name);
     for_each_tensor(graph, [&](tensor_id id) {
-        read(tensor_name(graph, id), "F32", sizes_of(graph, id), state.tensor(id).data(),
-             state.tensor(id).size_bytes());
+        if (!is_wanted(id.node)) return;
+        const std::string name = tensor_name(graph, id);
+        if (unread.erase(name) == 0)
+            fail("{} has no tensor {}, which the network needs{}", file.name(), name,
+                 unread.empty() ? "" : "; it has, for one, " + *unread.begin());
+        file.read_floats(name, sizes_of(graph, id), state.tensor(id));
         // As in PyTorch, the counter may be missing.
-        if (id.role == tensor_role::running_var && unread.contains(counter_name(graph[id.node])))
-            read(counter_name(graph[id.node]), "I64", {}, &state.batches_tracked(id.node), sizeof(std::int64_t));
+        if (id.role == tensor_role::running_var && unread.erase(counter_name(graph[id.node])) > 0)
+            file.read(counter_name(graph[id.node]), "I64", {}, std::span(&state.batches_tracked(id.node), 1));
     });
-    if (!unread.empty())
-        fail("{} has {} tensors that the network lacks, among them {}", file.name(), unread.size(),
-             unread.begin()->first);
+    return unread;
 }
 
 template <class Json>
-[[gnu::cold]] void read_normalisation(const std::string& text, const std::string& file, model_state& state) {
-    try {
-        const Json stored = Json::parse(text);
-        if (!stored.is_null())
-            state.set_normalisation({stored.at("mean").template get<std::vector<float>>(),
-                                     stored.at("std").template get<std::vector<float>>()});
-    } catch (const std::exception& bad_value) {
-        fail("{} has a bad {}: {:.200}", file, normalisation_key, bad_value.what());
-    }
+[[gnu::cold]] void read_model(const safetensors_reader<Json>& file, std::optional<normalisation> named,
+                              model_state& state) {
+    require_version(file);
+    const std::set<std::string> unread = read_layers(file, state, [](int /*node*/) { return true; });
+    if (!unread.empty())
+        fail("{} has {} tensors that the network lacks, among them {}", file.name(), unread.size(), *unread.begin());
+    if (file.metadata().contains(layers_key))
+        require_signature(state.graph(), file.metadata().at(layers_key), file.name());
+    read_input_metadata(file, std::move(named), state);
+    read_classes(file, state);
 }
 
 template <class Json = nlohmann::json>
-[[gnu::cold]] model_state load_state(const graph_view& graph, const std::filesystem::path& path,
-                                     std::optional<normalisation> named) {
-    const safetensors_reader<Json> file{path};
-    const text_map& metadata = file.metadata();
-    if (metadata.contains(version_key) && metadata.at(version_key) != format_version)
-        fail("{} has kiln's format version {:.20}, and this kiln reads version {}; use a newer kiln", file.name(),
-             metadata.at(version_key), format_version);
+[[gnu::cold]] model_state load_state(const graph_view& graph, input_file source, std::optional<normalisation> named) {
     model_state state{graph};
-    read_tensors(file, state);
-    if (metadata.contains(layers_key)) require_signature(graph, metadata.at(layers_key), file.name());
-    if (named) {
-        state.set_normalisation(std::move(*named));
-    } else if (metadata.contains(normalisation_key)) {
-        read_normalisation<Json>(metadata.at(normalisation_key), file.name(), state);
-    } else {
-        fail(
-            "{} does not say how its input is normalised. Name what it was trained with: load<Net>(path, "
-            "normalisation::none()), normalisation::imagenet() or {{mean, std}}",
-            file.name());
-    }
+    read_model(safetensors_reader<Json>{std::move(source)}, std::move(named), state);
     return state;
 }
 
 }  // namespace detail
+
+/// What kiln/io/embed.S defines.
+struct embedded_file {
+    const std::byte* data;
+    std::size_t size;
+
+    operator std::span<const std::byte>() const { return {data, size}; }
+};
 
 /// Replaces the file atomically: if saving fails or is interrupted, the old file stays whole.
 template <network_type Net>
@@ -136,13 +104,19 @@ void save(const model<Net>& net, const std::filesystem::path& path) {
 /// Loads a file that kiln saved, with its normalisation.
 template <network_type Net>
 model<Net> load(const std::filesystem::path& path) {
-    return model<Net>{detail::load_state(detail::graph_of<Net>, path, std::nullopt)};
+    return model<Net>{detail::load_state(detail::graph_of<Net>, detail::input_file{path}, std::nullopt)};
 }
 
 /// Loads any file that has the network's tensors, such as PyTorch's, and gives it this normalisation.
 template <network_type Net>
 model<Net> load(const std::filesystem::path& path, normalisation named) {
-    return model<Net>{detail::load_state(detail::graph_of<Net>, path, std::move(named))};
+    return model<Net>{detail::load_state(detail::graph_of<Net>, detail::input_file{path}, std::move(named))};
+}
+
+/// The same from a file's bytes, which are not needed afterwards.
+template <network_type Net>
+model<Net> load(std::span<const std::byte> bytes, std::optional<normalisation> named = {}) {
+    return model<Net>{detail::load_state(detail::graph_of<Net>, detail::input_file{bytes}, std::move(named))};
 }
 
 }  // namespace kiln

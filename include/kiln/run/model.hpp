@@ -22,7 +22,8 @@ using tensor_verdict = std::conditional_t<is_valid<Net> && (tensor_called<Net, N
 
 }  // namespace detail
 
-/// A network's weights, running statistics and input normalisation. A value: a copy is a separate model.
+/// A network's weights, running statistics, preparation of the input and class names. A value: a copy is a separate
+/// model.
 template <network_type Net>
 class model : detail::checked<Net> {
   public:
@@ -54,6 +55,12 @@ class model : detail::checked<Net> {
         return state_.input_normalisation();
     }
     void set_normalisation(normalisation chosen) { state_.set_normalisation(std::move(chosen)); }
+
+    /// How pictures are fitted to the input, and what the outputs mean. A `learner` takes both from its data.
+    [[nodiscard]] const preprocessing& image_preprocessing() const { return state_.image_preprocessing(); }
+    void set_preprocessing(const preprocessing& chosen) { state_.set_preprocessing(chosen); }
+    [[nodiscard]] const class_list& classes() const { return state_.classes(); }
+    void set_classes(class_list chosen) { state_.set_classes(std::move(chosen)); }
 
     /// For kiln's own use.
     [[nodiscard]] detail::model_state& state() { return state_; }

@@ -4,14 +4,17 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <kiln/core/aligned_floats.hpp>
+#include <kiln/core/preprocessing.hpp>
 #include <kiln/core/random.hpp>
 #include <kiln/net/tensors.hpp>
+#include <kiln/run/classes.hpp>
 #include <kiln/run/normalisation.hpp>
 
 namespace kiln::detail {
@@ -87,6 +90,31 @@ class model_state {
         normalisation_ = std::move(chosen);
     }
 
+    [[nodiscard]] const preprocessing& image_preprocessing() const { return preprocessing_; }
+    void set_preprocessing(const preprocessing& chosen) {
+        chosen.check();
+        preprocessing_ = chosen;
+    }
+
+    [[nodiscard]] const class_list& classes() const { return classes_; }
+    [[gnu::cold]] void set_classes(class_list chosen) {
+        chosen.check(graph_.output().channels);
+        classes_ = std::move(chosen);
+    }
+
+    /// All that training changes, as bytes: the tensors as they lie here, then the counters.
+    [[nodiscard]] std::string snapshot() const {
+        std::string bytes(reinterpret_cast<const char*>(values_.data()), tensor_bytes());
+        return bytes.append(reinterpret_cast<const char*>(batches_tracked_.data()),
+                            std::span(batches_tracked_).size_bytes());
+    }
+    void restore(const std::string& bytes) {
+        const std::size_t counters = std::span(batches_tracked_).size_bytes();
+        if (bytes.size() != tensor_bytes() + counters) fail("the kept weights are of another network");
+        std::memcpy(values_.data(), bytes.data(), tensor_bytes());
+        std::memcpy(batches_tracked_.data(), bytes.data() + tensor_bytes(), counters);
+    }
+
     /// Takes over another's numbers. Its layers are the same, but its input's size may differ.
     void adopt(const model_state& other) {
         for_each_tensor(graph_, [&](tensor_id id) {
@@ -97,17 +125,23 @@ class model_state {
                     tensor_name(graph_, id), size_of(id), other.size_of(id));
         });
         if (other.normalisation_) set_normalisation(*other.normalisation_);
+        if (graph_.output().channels == other.graph_.output().channels) classes_ = other.classes_;
+        preprocessing_ = other.preprocessing_;
         values_ = other.values_;
         batches_tracked_ = other.batches_tracked_;
         seed_ = other.seed_;
     }
 
   private:
+    [[nodiscard]] std::size_t tensor_bytes() const { return static_cast<std::size_t>(size()) * sizeof(float); }
+
     graph_view graph_;
     std::vector<std::array<index, std::size(tensor_roles)>> offsets_;  // [node][role]
     std::vector<std::int64_t> batches_tracked_;                        // [node]
     aligned_floats values_;
     std::optional<normalisation> normalisation_;
+    preprocessing preprocessing_;
+    class_list classes_;
     seed seed_;
 };
 

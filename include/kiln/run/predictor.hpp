@@ -52,7 +52,8 @@ template <network_type Net>
 class predictor {
   public:
     explicit predictor(const model<Net>& net, predictor_options options = {})
-        : engine_(cpu::inference_program<Net>(), net.state(), options.threads) {}
+        : engine_(cpu::inference_program<Net>(), net.state(), options.threads),
+          preprocessing_(net.image_preprocessing()) {}
 
     /// Any number of images, [image][channel][row][column] and not normalised -> their outputs, in the same order.
     /// One call at a time.
@@ -81,11 +82,12 @@ class predictor {
         static_assert(input.channels == 1 || input.channels == 3,
                       "kiln: a frame needs a network whose input has 1 or 3 channels.");
         const std::span<float> image = engine_.spare_image(scratch);
-        cpu::resize(picture, input, image.data());
+        cpu::resize(picture, input, preprocessing_, image.data());
         return image;
     }
 
     cpu::inference_engine engine_;
+    preprocessing preprocessing_;
 };
 
 }  // namespace KILN_ISA

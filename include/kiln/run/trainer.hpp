@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include <kiln/optim/losses.hpp>
 #include <kiln/optim/optimisers.hpp>
@@ -67,20 +69,34 @@ class trainer : detail::loss_verdict<Net, Loss> {
             detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch,
                          batch * per_sample, per_sample);
         detail::require_rate("the rate", now.rate);
+        for (const double factor : engine_.optimiser().groups.factors())
+            detail::require_rate("a group's rate", now.rate * factor);
         detail::require_fraction("momentum", now.momentum);
 
         const double weight = detail::total_weight(loss_, targets, output);
         const double factor = weight > 0 ? 1 / weight : 0;  // a batch in which nothing counts has no loss
-        const auto rule = method_.rule_for(now, engine_.steps_done() + 1);
-        const auto shrink = static_cast<float>(1 - (now.rate * method_.weight_decay));
+        const auto update = [&](const cpu::update_job& job) {
+            const double rate = now.rate * job.rate_factor;
+            cpu::apply_rule<Optimiser::states>(method_.rule_for({rate, now.momentum}, engine_.optimiser().steps + 1),
+                                               job, static_cast<float>(1 - (rate * method_.weight_decay)));
+        };
         return engine_.step(
             images.data(), batch,
             [&](detail::index sample, const float* values, float* gradient) {
                 return loss_.sum(values, targets.data() + (sample * per_sample), output, static_cast<float>(factor),
                                  gradient);
             },
-            factor, [&](const cpu::update_job& job) { cpu::apply_rule<Optimiser::states>(rule, job, shrink); });
+            factor, update);
     }
+
+    /// Groups after the first start at the layers or `seq`s of these names. By default there are up to three: two
+    /// halves of the body, and the head.
+    void set_groups(const std::vector<std::string>& starts) { engine_.optimiser().groups.start_at(starts); }
+    [[nodiscard]] int groups() const { return engine_.optimiser().groups.size(); }
+    /// What each group's rate is multiplied by from now on.
+    void set_rate_factors(const std::vector<double>& factors) { engine_.optimiser().groups.set_factors(factors); }
+    /// The groups before this one stop changing, but for their batchnorm layers. The optimiser starts afresh.
+    void freeze_to(int group) { engine_.optimiser().freeze_to(group); }
 
     /// The last step's gradient of a weight or bias, in its layout.
     template <fixed_string Name>

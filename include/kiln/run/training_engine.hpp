@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <kiln/core/executor.hpp>
+#include <kiln/run/optimiser_state.hpp>
 #include <kiln/run/training_worker.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
@@ -17,6 +18,7 @@ struct update_job {
     index state_pitch;
     index count;
     bool decays;
+    double rate_factor;  // of its group
 };
 
 /// A `trainer` without its types. A step is one parallel region:
@@ -39,7 +41,7 @@ class training_engine {
           input_(code.graph.input.channels),
           shared_(static_cast<std::size_t>(code.plan.pass_count)),
           gradient_(model.size()),
-          state_(model.size() * optimiser_states) {
+          optimiser_{aligned_floats{model.size() * optimiser_states}, detail::parameter_groups{code.graph}} {
         for (int p = 0; p < code.plan.pass_count; ++p) {
             const pass_kernel& kernel = code.kernels[p];
             if (kernel.make_convolver != nullptr) shared(p).convolution = kernel.make_convolver(code.convolution_at(p));
@@ -48,7 +50,8 @@ class training_engine {
         }
     }
 
-    [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
+    [[nodiscard]] detail::optimiser_state& optimiser() { return optimiser_; }
+    [[nodiscard]] const detail::optimiser_state& optimiser() const { return optimiser_; }
     [[nodiscard]] std::span<const float> gradient(detail::tensor_id id) const {
         return {gradient_.data() + model_->offset_of(id), static_cast<std::size_t>(model_->size_of(id))};
     }
@@ -60,8 +63,9 @@ class training_engine {
     float step(const float* images, index batch, sample_loss loss, double factor, updater update) {
         prepare(batch);
         const detail::random_key dropout =
-            detail::random_key{model_->random_seed(), detail::random_use::dropout}[steps_done_];
-        const training_step step{code_, memory_, *model_, shared_, input_.scaling(), images, batch, loss, dropout};
+            detail::random_key{model_->random_seed(), detail::random_use::dropout}[optimiser_.all_steps];
+        const training_step step{code_, memory_, *model_, optimiser_.groups, shared_, input_.scaling(), images,
+                                 batch, loss,    dropout};
         const int legs = team_size_ > 1 ? code_.plan.pass_count : static_cast<int>(memory_.segments.size());
         std::atomic<bool> is_finite = true;
         detail::run_phases(legs + 3, parts_, [&](int phase, int part) {
@@ -76,7 +80,7 @@ class training_engine {
             }
         });
         if (!is_finite) report_divergence(mean_loss(factor));
-        ++steps_done_;
+        optimiser_.count_steps(1);
         return mean_loss(factor);
     }
 
@@ -224,9 +228,11 @@ class training_engine {
             const index offset = model_->offset_of(id) + first;
             float* values = model_->tensor(id).data() + first;
             if (part == 0 && id.role == tensor_role::running_mean) ++model_->batches_tracked(id.node);
+            if (optimiser_.groups.is_frozen(id.node)) return;
             if (detail::is_trained(id.role)) {
                 const bool decays = id.role == tensor_role::weight && code_.graph[id.node].is_convolution();
-                update({values, gradient_.data() + offset, state_.data() + offset, model_->size(), count, decays});
+                update({values, gradient_.data() + offset, optimiser_.values.data() + offset, model_->size(), count,
+                        decays, optimiser_.groups.factor_of(id.node)});
             } else {
                 std::copy_n(gradient_.data() + offset, count, values);
             }
@@ -251,7 +257,7 @@ class training_engine {
         detail::fail(
             "training stopped at step {}: {}. The model is as it was before this step. Lower the rate, or look for NaN "
             "or infinity in the data",
-            steps_done_ + 1, cause);
+            optimiser_.all_steps + 1, cause);
     }
 
     program code_;
@@ -263,9 +269,8 @@ class training_engine {
     std::vector<shared_pass> shared_;  // [pass]
     std::vector<training_worker> workers_;
     aligned_floats gradient_;
-    aligned_floats state_;  // [state][as the model]
+    detail::optimiser_state optimiser_;
     std::span<double> pass_seconds_;
-    std::int64_t steps_done_ = 0;
     index batch_ = 0;
     int parts_ = 0;
     int team_size_ = 1;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <kiln/core/function_ref.hpp>
+#include <kiln/run/parameter_groups.hpp>
 #include <kiln/run/worker.hpp>
 
 namespace kiln::cpu::inline KILN_ISA {
@@ -23,6 +24,7 @@ struct training_step {
     const program& code;
     const detail::memory_plan& memory;
     const detail::model_state& model;
+    const detail::parameter_groups& groups;
     const std::vector<shared_pass>& shared;
     input_scaling scaling;
     const float* images;
@@ -168,6 +170,7 @@ class alignas(64) training_worker {
                           samples.first_sample + (block * block_samples_), samples.live_lanes,
                           target + (block * step.code.cpu.block_floats(layer.in)));
         } else if (each.loop == loop_kind::weight_gradient) {
+            if (step.groups.is_frozen(each.node)) return;
             // A transposed convolution is the direct one with input and output exchanged.
             const bool exchanged = layer.op == operation::conv_transpose;
             shared.reduction->add({buffers[exchanged ? each.second : each.source],

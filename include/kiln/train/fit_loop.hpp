@@ -1,59 +1,40 @@
 #pragma once
 
 #include <chrono>
-#include <cmath>
 #include <cstdio>
-#include <limits>
-#include <numeric>
+#include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <kiln/core/function_ref.hpp>
 #include <kiln/core/progress.hpp>
-#include <kiln/core/random.hpp>
-#include <kiln/optim/optimisers.hpp>
+#include <kiln/data/subsets.hpp>
+#include <kiln/train/callback.hpp>
 
-namespace kiln {
+namespace kiln::detail {
 
-/// Figures that do not apply are NaN: all of them without a validation set, and `accuracy` under a loss without one.
-struct validation {
-    double valid_loss = std::numeric_limits<double>::quiet_NaN();
-    double accuracy = std::numeric_limits<double>::quiet_NaN();
-    std::vector<double> metrics;  // in the order they were added
-};
+using schedule_ref = function_ref<step_settings(double position)>;
+using callback_list = std::vector<std::unique_ptr<any_callback>>;
 
-struct epoch_result : validation {
-    int epoch = 0;          // from 1, within its fit
-    double train_loss = 0;  // a moving average over batches
-    double seconds = 0;
-};
-
-namespace detail {
-
-/// The samples of one epoch in random order: Fisher and Yates's shuffle.
-inline std::vector<index> shuffled(index count, random_key key) {
-    std::vector<index> order(static_cast<std::size_t>(count));
-    std::iota(order.begin(), order.end(), 0);
-    for (std::size_t left = order.size(); left > 1; --left)
-        std::swap(order[left - 1], order[key[static_cast<index>(left)].bits() % left]);
-    return order;
-}
-
-/// fastai's smoothed loss.
-class moving_average {
+/// Where a fit can be taken up again.
+class fit_store {
   public:
-    void add(double value) {
-        sum_ = (kept * sum_) + ((1 - kept) * value);
-        weight_ = (kept * weight_) + (1 - kept);  // 1 - kept^n
-    }
-    [[nodiscard]] double value() const { return sum_ / weight_; }
+    fit_store() = default;
+    fit_store(const fit_store&) = delete;
+    fit_store& operator=(const fit_store&) = delete;
+    virtual ~fit_store() = default;
 
-  private:
-    static constexpr double kept = 0.98;
-    double sum_ = 0;
-    double weight_ = 0;
+    /// Begins the next fit. If it was begun before, restores all as it was left, and says whether it was finished.
+    virtual bool resume(fit_state& fit, schedule_ref schedule, const callback_list& callbacks) = 0;
+    virtual void keep(fit_event after, const fit_state& fit, const callback_list& callbacks) = 0;
+};
+
+/// One batch of an epoch.
+struct batch_order {
+    std::span<const index> samples;
+    std::span<const index> upcoming;  // the next batch's, if any
+    index epoch;                      // over all fits
 };
 
 /// Epochs, batches and the table of results: a `learner` without its types.
@@ -63,35 +44,59 @@ struct fit_loop {
     seed shuffle_seed;
     std::FILE* log;
     bool shows_accuracy;
-    std::vector<std::string> metric_names;
+    model_state* weights;
+    std::vector<std::string> metric_names{};
+    callback_list callbacks{};
+    std::unique_ptr<fit_store> store{};
     index epochs_done = 0;  // over all fits, so that no order comes twice
 
-    [[gnu::cold]] std::vector<epoch_result> run(int epochs, function_ref<step_settings(double)> schedule,
-                                                function_ref<float(std::span<const index>, step_settings)> train,
-                                                function_ref<validation()> validate) {
+    using train_ref = function_ref<float(const batch_order&, step_settings)>;
+
+    [[gnu::cold]] std::vector<epoch_result> run(int epochs, optimiser_state& optimiser, schedule_ref schedule,
+                                                train_ref train, function_ref<validation()> validate) {
         if (epochs < 0) fail("epochs is {}; it cannot be negative", epochs);
-        const index batches = samples / batch;  // a last, partial batch is dropped
-        std::vector<epoch_result> history;
-        moving_average loss;
+        fit_state fit{epochs, samples / batch, metric_names, weights, &optimiser};  // a last, partial batch is dropped
+        notify(fit_event::before_fit, fit);
+        const bool was_finished = store && store->resume(fit, schedule, callbacks);
         print_heading();
-        for (int epoch = 0; epoch < epochs; ++epoch, ++epochs_done) {
-            const auto start = std::chrono::steady_clock::now();
-            const std::vector<index> order =
-                shuffled(samples, random_key{shuffle_seed, random_use::shuffle}[epochs_done]);
-            {
-                progress_bar bar{log, fmt::format("epoch {}/{}", epoch + 1, epochs), batches};
-                for (index i = 0; i < batches; ++i) {
-                    const double position =
-                        static_cast<double>((epoch * batches) + i) / static_cast<double>(epochs * batches);
-                    loss.add(train({order.data() + (i * batch), static_cast<std::size_t>(batch)}, schedule(position)));
-                    bar.show(i + 1, loss.value());
-                }
-                history.push_back({validate(), epoch + 1, loss.value()});
+        for (const epoch_result& row : fit.history) print_row(row);
+        while (std::ssize(fit.history) < epochs && !fit.is_stopped) run_epoch(fit, schedule, train, validate);
+        if (!was_finished) notify(fit_event::after_fit, fit);
+        epochs_done += divide_up(fit.batches_done, fit.batches);
+        return fit.history;
+    }
+
+    [[gnu::cold]] void run_epoch(fit_state& fit, schedule_ref schedule, train_ref train,
+                                 function_ref<validation()> validate) {
+        const auto start = std::chrono::steady_clock::now();
+        const index epoch = std::ssize(fit.history);
+        const std::vector<index> order =
+            shuffled(samples, random_key{shuffle_seed, random_use::shuffle}[epochs_done + epoch]);
+        const auto samples_of = [&](index i) {
+            return std::span(order.data() + (i * batch), static_cast<std::size_t>(i < fit.batches ? batch : 0));
+        };
+        {
+            progress_bar bar{log, fmt::format("epoch {}/{}", epoch + 1, fit.epochs), fit.batches};
+            for (index i = fit.batches_done - (epoch * fit.batches); i < fit.batches; ++i) {
+                fit.settings =
+                    schedule(static_cast<double>(fit.batches_done) / static_cast<double>(fit.epochs * fit.batches));
+                fit.batch_loss = train({samples_of(i), samples_of(i + 1), epochs_done + epoch}, fit.settings);
+                fit.train_loss.add(fit.batch_loss);
+                ++fit.batches_done;
+                bar.show(i + 1, fit.train_loss.value());
+                notify(fit_event::after_batch, fit);
+                if (fit.is_stopped) return;
             }
-            history.back().seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-            print_row(history.back());
+            fit.history.push_back({validate(), static_cast<int>(epoch + 1), fit.train_loss.value()});
         }
-        return history;
+        fit.history.back().seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        print_row(fit.history.back());
+        notify(fit_event::after_epoch, fit);
+    }
+
+    void notify(fit_event event, fit_state& fit) const {
+        for (const auto& each : callbacks) each->notify(event, fit);
+        if (store && event != fit_event::before_fit) store->keep(event, fit, callbacks);
     }
 
     [[gnu::cold]] void print_heading() const {
@@ -113,5 +118,4 @@ struct fit_loop {
     }
 };
 
-}  // namespace detail
-}  // namespace kiln
+}  // namespace kiln::detail

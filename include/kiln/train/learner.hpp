@@ -1,18 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <kiln/data/data_set.hpp>
 #include <kiln/run/inference_engine.hpp>
 #include <kiln/run/trainer.hpp>
-#include <kiln/train/channel_moments.hpp>
-#include <kiln/train/fit_loop.hpp>
+#include <kiln/train/checkpoints.hpp>
+#include <kiln/train/data_check.hpp>
 #include <kiln/train/metrics.hpp>
 #include <kiln/train/schedule.hpp>
 
@@ -21,16 +23,24 @@ namespace kiln {
 struct learner_options {
     int batch = 64;
     int threads = 0;  // 0: all cores
-    /// Of the shuffling. By default, the model's.
+    /// Of the shuffling and the augmentation. By default, the model's.
     std::optional<kiln::seed> seed{};
     /// Where the table of epochs and the progress bar go; `nullptr` for nowhere.
     std::FILE* log = stdout;
+    augmentation augment{};
+};
+
+struct fine_tuning {
+    double rate = 2e-3;
+    int frozen_epochs = 1;
+    double earliest_share = 0.01;  // of the head's rate that the first group gets, once it is unfrozen
 };
 
 inline namespace KILN_ISA {
 
 /// Trains a model on a data set, with fastai's habits. The model and the data must outlive it. It checks all the data
-/// when it is made, and gives the model the training set's normalisation unless it has one.
+/// when it is made, and gives the model the training set's class names and preprocessing, and its normalisation unless
+/// it has one.
 template <network_type Net, split_data Data, loss_function Loss, optimiser Optimiser = adam>
 class learner : detail::loss_verdict<Net, Loss> {
   public:
@@ -47,29 +57,21 @@ class learner : detail::loss_verdict<Net, Loss> {
     [[gnu::cold]] learner(model<Net>& net, Data& data, Loss loss, Method method, learner_options options = {})
         : net_(&net),
           data_(&data),
-          threads_(options.threads),
+          threads_(detail::resolve_threads(options.threads)),
+          augment_(options.augment),
           step_(net, std::move(loss), method, {options.threads}),
           loop_{static_cast<detail::index>(data.train.size()),
                 options.batch,
                 options.seed.value_or(net.state().random_seed()),
                 options.log,
                 detail::has_accuracy<Loss>,
-                {}} {
+                &net.state()} {
         if (options.batch < 1) detail::fail("batch is {}; it must be at least 1", options.batch);
         if (loop_.samples < options.batch)
             detail::fail("the training set has {} samples, fewer than one batch of {}; use a smaller batch",
                          loop_.samples, options.batch);
-        if constexpr (requires { data.train.classes(); } && std::is_same_v<target, int>) {
-            if (data.train.classes() != 0 && data.train.classes() != output.channels)
-                detail::fail("the training set has {} classes, but the network has {} outputs", data.train.classes(),
-                             output.channels);
-        }
-        images_.resize(static_cast<std::size_t>(loop_.batch * input.size()));
-        targets_.resize(static_cast<std::size_t>(loop_.batch * per_sample));
-        detail::channel_moments moments{input};
-        check(data.train, "training sample", &moments);
-        check(data.valid, "validation sample", nullptr);
-        if (!net.input_normalisation()) net.set_normalisation(moments.result());
+        augment_.check();
+        detail::check_and_adopt(data, step_.loss(), net.state());
     }
 
     /// Adds a column to the table, and a value to each result's `metrics`.
@@ -79,16 +81,69 @@ class learner : detail::loss_verdict<Net, Loss> {
         metrics_.emplace_back(std::move(measure));
     }
 
-    /// A flat rate, and the optimiser's own momentum.
-    std::vector<epoch_result> fit(int epochs, double rate) {
-        detail::require_rate("the rate", rate);
+    /// Returns the learner's own copy.
+    template <callback Callback>
+    Callback& add_callback(Callback watch) {
+        auto added = std::make_unique<detail::held_callback<Callback>>(std::move(watch));
+        Callback& own = added->held;
+        loop_.callbacks.push_back(std::move(added));
+        return own;
+    }
+
+    /// From now on each fit keeps a checkpoint in this folder: after every epoch, and this often within one. When the
+    /// same program runs again, its fits take up where they were.
+    [[gnu::cold]] void checkpoint_to(const std::filesystem::path& folder, double seconds = 300) {
+        loop_.store = std::make_unique<detail::checkpoints<>>(folder, seconds, recipe());
+    }
+
+    /// See `trainer`.
+    void set_groups(const std::vector<std::string>& starts) { step_.set_groups(starts); }
+    [[nodiscard]] int groups() const { return step_.groups(); }
+    void freeze_to(int group) { step_.freeze_to(group); }
+    void freeze() { freeze_to(groups() - 1); }
+    void unfreeze() { freeze_to(0); }
+
+    /// A rate for each group, in even ratios from the first's to the last's.
+    [[nodiscard]] std::vector<double> spread(double first, double last) const {
+        std::vector<double> rates(static_cast<std::size_t>(groups()), last);
+        for (int group = 0; group + 1 < groups(); ++group) {
+            const double through = 1.0 * group / (groups() - 1);
+            rates[static_cast<std::size_t>(group)] = std::pow(first, 1 - through) * std::pow(last, through);
+        }
+        return rates;
+    }
+
+    /// A flat rate, or one for each group, and the optimiser's own momentum.
+    std::vector<epoch_result> fit(int epochs, double rate) { return fit(epochs, for_all(rate)); }
+    std::vector<epoch_result> fit(int epochs, const std::vector<double>& rates) {
+        const double rate = use_rates(rates);
         return run(epochs, [&](double /*position*/) { return step_settings{rate, step_.method().momentum}; });
     }
 
     /// See `one_cycle`. The optimiser's state carries over from one fit to the next.
-    std::vector<epoch_result> fit_one_cycle(int epochs, double peak_rate) {
-        detail::require_rate("the rate", peak_rate);
-        return run(epochs, [&](double position) { return one_cycle(peak_rate, position); });
+    std::vector<epoch_result> fit_one_cycle(int epochs, double peak_rate, const cycle_shape& cycle = {}) {
+        return fit_one_cycle(epochs, for_all(peak_rate), cycle);
+    }
+    std::vector<epoch_result> fit_one_cycle(int epochs, const std::vector<double>& peak_rates,
+                                            const cycle_shape& cycle = {}) {
+        cycle.check();
+        const double peak = use_rates(peak_rates);
+        return run(epochs, [&](double position) { return one_cycle(peak, position, cycle); });
+    }
+
+    /// fastai's: the head and the batchnorms, then `epochs` of everything at half the rate. Returns the epochs of both.
+    std::vector<epoch_result> fine_tune(int epochs, const fine_tuning& how = {}) {
+        if (epochs < 0) detail::fail("epochs is {}; it cannot be negative", epochs);
+        detail::require_rate("earliest_share", how.earliest_share);
+        freeze();
+        std::vector<double> rates = for_all(how.rate / 10);
+        rates.back() = how.rate;
+        std::vector<epoch_result> history = fit_one_cycle(how.frozen_epochs, rates, {.warm_up = 0.99});
+        unfreeze();
+        for (epoch_result& row :
+             fit_one_cycle(epochs, spread(how.rate / 2 * how.earliest_share, how.rate / 2), {0.3, 0.2}))
+            history.push_back(std::move(row));
+        return history;
     }
 
     /// The model's loss and metrics on the whole validation set.
@@ -100,21 +155,19 @@ class learner : detail::loss_verdict<Net, Loss> {
         tally right;  // NOLINT(misc-const-correctness): it changes under a loss that has an accuracy
         std::vector<tally> scores(metrics_.size());
         const auto count = static_cast<detail::index>(data_->valid.size());
-        for (detail::index first = 0; first < count; first += loop_.batch) {
-            const detail::index size = std::min(loop_.batch, count - first);
-            for (detail::index i = 0; i < size; ++i) read(data_->valid, first + i, i);
-            engine.predict({images_.data(), static_cast<std::size_t>(size * input.size())},
-                           {outputs.data(), static_cast<std::size_t>(size * output.size())});
-            for (detail::index i = 0; i < size; ++i) {
-                const float* values = outputs.data() + (i * output.size());
-                const target* wanted = targets_.data() + (i * per_sample);
-                loss +=
-                    {step_.loss().sum(values, wanted, output, 0, unused_gradient), step_.loss().weight(wanted, output)};
-                if constexpr (detail::has_accuracy<Loss>)
-                    right += detail::accuracy_for(step_.loss())(values, wanted, output);
-                for (std::size_t m = 0; m < scores.size(); ++m) scores[m] += metrics_[m](values, wanted, output);
-            }
-        }
+        batch_.for_each(
+            data_->valid, detail::spaced_samples(count, count), loop_.batch, [&](std::span<const detail::index> some) {
+                engine.predict(batch_.images(), std::span(outputs).first(some.size() * output.size()));
+                for (std::size_t i = 0; i < some.size(); ++i) {
+                    const float* values = outputs.data() + (i * output.size());
+                    const target* wanted = batch_.targets_of(i);
+                    const double weight = step_.loss().weight(wanted, output);  // first, since it checks the targets
+                    loss += {step_.loss().sum(values, wanted, output, 0, unused_gradient), weight};
+                    if constexpr (detail::has_accuracy<Loss>)
+                        right += detail::accuracy_for(step_.loss())(values, wanted, output);
+                    for (std::size_t m = 0; m < scores.size(); ++m) scores[m] += metrics_[m](values, wanted, output);
+                }
+            });
         validation result{loss.mean(), right.mean(), {}};
         for (const tally& each : scores) result.metrics.push_back(each.mean());
         return result;
@@ -125,48 +178,69 @@ class learner : detail::loss_verdict<Net, Loss> {
     static constexpr shape output = detail::graph_of<Net>.output();
     static constexpr detail::index per_sample = Loss::targets_per_sample(output);
 
-    /// Into a place in the batch.
-    template <class Set>
-    void read(const Set& set, detail::index sample, detail::index place) {
-        set.read(sample, std::span<float>{images_.data() + (place * input.size()), input.size()},
-                 std::span<target>{targets_.data() + (place * per_sample), per_sample});
+    [[nodiscard]] std::vector<double> for_all(double rate) const {
+        return std::vector<double>(static_cast<std::size_t>(groups()), rate);
     }
 
-    template <class Set>
-    void check(const Set& set, const char* what, detail::channel_moments* moments) {
-        if (set.size() == 0) return;
-        if (set.image_shape() != input)
-            detail::fail("each {} is {}, but the network takes {}", what, to_string(set.image_shape()),
-                         to_string(input));
-        if (static_cast<detail::index>(set.targets_per_sample()) != per_sample)
-            detail::fail("each {} has {} targets, but the loss needs {} for an output of {}", what,
-                         set.targets_per_sample(), per_sample, to_string(output));
-        for (detail::index sample = 0; sample < static_cast<detail::index>(set.size()); ++sample) {
-            read(set, sample, 0);
-            if (!detail::all_finite(images_.data(), input.size()))
-                detail::fail("{} {}: a pixel is NaN or infinite", what, sample);
-            detail::total_weight(step_.loss(), {targets_.data(), per_sample}, output, what, sample);
-            if (moments != nullptr) moments->add(images_.data());
+    /// Returns the highest, of which the groups then take their shares.
+    double use_rates(std::vector<double> rates) {
+        double highest = 0;
+        for (const double rate : rates) {
+            detail::require_rate("the rate", rate);
+            highest = std::max(highest, rate);
         }
+        for (double& rate : rates) rate = highest > 0 ? rate / highest : 1;
+        step_.set_rate_factors(rates);
+        return highest;
     }
 
-    [[gnu::cold]] std::vector<epoch_result> run(int epochs, detail::function_ref<step_settings(double)> schedule) {
-        const auto train = [&](std::span<const detail::index> chosen, step_settings now) {
-            for (std::size_t i = 0; i < chosen.size(); ++i)
-                read(data_->train, chosen[i], static_cast<detail::index>(i));
-            return step_(images_, targets_, now);
+    /// The loss and the optimiser are known by what they make of fixed numbers, and the data by some of its samples.
+    [[gnu::cold]] std::string recipe() {
+        std::size_t data = 0;
+        double loss = 0;
+        std::vector<float> values(2 * output.size());
+        for (detail::index i = 0; i < output.size(); ++i)
+            values[static_cast<std::size_t>(i)] = 1.0F / static_cast<float>(i + 2);
+        batch_.for_each(
+            data_->train, detail::spaced_samples(loop_.samples, 256), 1, [&](std::span<const detail::index> /*one*/) {
+                data = (31 * data) + detail::hash_of(detail::bytes_of(batch_.image(0), input.size())) +
+                       detail::hash_of(detail::bytes_of(batch_.targets_of(0), per_sample));
+                if (step_.loss().weight(batch_.targets_of(0), output) > 0)
+                    loss +=
+                        step_.loss().sum(values.data(), batch_.targets_of(0), output, 0, values.data() + output.size());
+            });
+        cpu::vec state[Optimiser::states];
+        for (cpu::vec& each : state) each = cpu::splat(1e-6F);
+        const cpu::vec change =
+            step_.method().rule_for({1, 0.5}, 3).template change<cpu::vector_math>(cpu::splat(1e-2F), state);
+        return fmt::format(
+            "{} training and {} validation samples\nbatch {}\nseeds {} and {}\naugmentation {} {} {} {} {} {}\ndata "
+            "{:x}\n"
+            "loss settings {:.6g}\nweight decay {}\noptimiser settings {:.6g}\n",
+            loop_.samples, data_->valid.size(), loop_.batch, net_->state().random_seed().value,
+            loop_.shuffle_seed.value, augment_.flip_horizontal, augment_.flip_vertical, augment_.shift,
+            augment_.rotation, augment_.zoom, augment_.brightness, data, loss, step_.method().weight_decay,
+            cpu::hn::GetLane(change));
+    }
+
+    [[gnu::cold]] std::vector<epoch_result> run(int epochs, detail::schedule_ref schedule) {
+        const auto train = [&](const detail::batch_order& next, step_settings now) {
+            batch_.read(data_->train, next.samples, next.upcoming);
+            const detail::random_key key{loop_.shuffle_seed, detail::random_use::augmentation};
+            if (augment_ != augmentation{}) batch_.augment(augment_, key[next.epoch], next.samples, threads_);
+            return step_(batch_.images(), batch_.targets(), now);
         };
-        return loop_.run(epochs, schedule, train, [&] { return validate(); });
+        return loop_.run(epochs, step_.engine().optimiser(), schedule, train, [&] { return validate(); });
     }
 
     model<Net>* net_;
     const Data* data_;
     int threads_;
+    augmentation augment_;
     trainer<Net, Loss, Optimiser> step_;
     detail::fit_loop loop_;
     std::vector<std::function<tally(const float*, const target*, const shape&)>> metrics_;
-    std::vector<float> images_;  // one batch
-    std::vector<target> targets_;
+    detail::batch<target> batch_{input, output, per_sample};
 };
 
 template <class Net, class Data, class Loss, optimiser Optimiser>
