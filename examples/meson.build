@@ -9,3 +9,19 @@ examples = []
 foreach name : ['denoise', 'digits', 'edges', 'vgg']
   examples += executable(name, name + '.cpp', link_with: flags, dependencies: kiln_dep)
 endforeach
+
+# Only ONNX's protobuf messages. Debian has no pkg-config file for them.
+onnx_proto = meson.get_compiler('cpp').find_library('onnx_proto', required: get_option('tests'))
+protobuf = dependency('protobuf', include_type: 'system', required: get_option('tests'))
+if onnx_proto.found() and protobuf.found()
+  onnx_dep = declare_dependency(
+    compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+    dependencies: [kiln_dep, onnx_proto, protobuf, meson.get_compiler('cpp').find_library('dl', required: false)],
+  )
+  import_onnx = executable(
+    'import_onnx',
+    'import_onnx.cpp',
+    dependencies: [onnx_dep, dependency('CLI11', include_type: 'system')],
+    override_options: ['optimization=0'],
+  )
+endif
