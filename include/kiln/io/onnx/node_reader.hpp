@@ -86,7 +86,8 @@ class node_reader {
     }
 
     [[nodiscard]] const constant& fixed(int i) const {
-        if (!is_constant(i)) fail("its input {} is not a constant", quote(source_.input(i)));
+        if (!is_constant(i))
+            fail("its input {} is a feature map, where kiln needs a constant", quote(source_.input(i)));
         return std::get<constant>(input(i));
     }
 

@@ -16,7 +16,8 @@ namespace kiln::detail::from_onnx {
 inline feature_map viewed_as(node_reader& node, feature_map map, const sizes& dims) {
     const shape from = shape_of(map.dims);
     const shape to = shape_of(dims);
-    if (to != from) {
+    // On a 1x1 map `flatten` changes nothing, but a reader expects it.
+    if (to != from || (dims.size() == 1 && map.dims.size() > 1)) {
         if (to != shape{static_cast<int>(from.size())})
             fail("it turns samples of {} into {}, and kiln can only flatten", list_text(map.dims), list_text(dims));
         map = node.add({.type = "flatten", .facts = {.out = to}}, map);

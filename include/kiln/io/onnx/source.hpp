@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <kiln/io/onnx/structure.hpp>
@@ -13,29 +15,44 @@ namespace kiln::detail::from_onnx {
 inline constexpr std::size_t line_width = 116;  // leaves room for closing brackets
 inline constexpr index longest_repeated_run = 32;
 
+/// Such as an activation or a pool, which a reader takes as the end of the convolution before it.
+inline bool is_follower(const part& one) { return one.layer != nullptr && !one.layer->is_convolution(); }
+
+struct repetition {
+    index length = 1;
+    index rounds = 1;
+
+    bool operator==(const repetition&) const = default;
+};
+
+/// The repetition at the start that saves the most.
+inline repetition repetition_in(std::span<const part> parts) {
+    repetition best;
+    for (index length = 1; length <= longest_repeated_run; ++length) {
+        index rounds = 1;
+        while ((rounds + 1) * length <= std::ssize(parts) &&
+               std::equal(parts.begin(), parts.begin() + length, parts.begin() + (rounds * length)))
+            ++rounds;
+        if ((rounds - 1) * length > (best.rounds - 1) * best.length) best = {length, rounds};
+    }
+    return best;
+}
+
 /// Writes runs that follow themselves with `repeat`, which leaves every name as it was.
 inline part with_repeats(part whole) {
-    for (part& child : whole.children) child = with_repeats(std::move(child));
-    if (whole.type != "seq" && whole.type != "network") return whole;
+    const bool is_sequence = whole.type == "seq" || whole.type == "network" || whole.type == "repeat";
     const std::vector<part> all = std::exchange(whole.children, {});
-    for (auto first = all.begin(); first != all.end();) {
-        index length = 1;
-        index rounds = 1;
-        for (index tried = 1; tried <= longest_repeated_run; ++tried) {
-            index count = 1;
-            while ((count + 1) * tried <= all.end() - first &&
-                   std::equal(first, first + tried, first + (count * tried)))
-                ++count;
-            if ((count - 1) * tried > (rounds - 1) * length) std::tie(length, rounds) = std::pair{tried, count};
+    for (std::span rest{all}; !rest.empty();) {
+        repetition run = is_sequence ? repetition_in(rest) : repetition{};
+        // Rather repeat<2, conv, relu> than repeat<2, relu, conv>, where both fit.
+        if (run.length > 1 && is_follower(rest[0]) && repetition_in(rest.subspan(1)) == run) run = {};
+        part next = rest[0];
+        if (run.rounds > 1) {
+            next = {"repeat", {{std::to_string(run.rounds)}}};
+            next.children.insert(next.children.end(), rest.begin(), rest.begin() + run.length);
         }
-        if (rounds == 1) {
-            whole.children.push_back(*first);
-        } else {
-            part repeated{"repeat", {{std::to_string(rounds)}}};
-            repeated.children.insert(repeated.children.end(), first, first + length);
-            whole.children.push_back(std::move(repeated));
-        }
-        first += length * rounds;
+        whole.children.push_back(with_repeats(std::move(next)));
+        rest = rest.subspan(run.length * run.rounds);
     }
     return whole;
 }
@@ -58,8 +75,8 @@ inline std::string laid_out(const part& whole, std::size_t indent) {
     for (std::size_t i = has_heading ? 1 : 0; i < whole.children.size(); ++i) {
         const part& child = whole.children[i];
         const std::string more = laid_out(child, indent + 4);
-        const bool follows = line_is_open && child.layer != nullptr && !child.layer->is_convolution() &&
-                             text.size() - text.rfind('\n') + more.size() <= line_width;
+        const bool follows =
+            line_is_open && is_follower(child) && text.size() - text.rfind('\n') + more.size() <= line_width;
         text += (follows ? " " : "\n" + std::string(indent + 4, ' ')) + more + ",";
         line_is_open = !has_branches && more.find('\n') == std::string::npos;
     }
