@@ -58,6 +58,16 @@ foreach name : ['predict_digits', 'train_digits']
 endforeach
 test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs + examples, timeout: 600, is_parallel: false)
 
+onnx_tests = executable(
+  'onnx_tests',
+  'io/onnx_test.cpp',
+  link_whole: support,
+  dependencies: [test_deps, onnx_dep],
+  override_options: ['optimization=0'],
+)
+test('onnx_tests', onnx_tests, args: ['--report_level=short'])
+test('imported', python, args: [files('imported_test.py'), import_onnx, meson.current_source_dir() / 'pytorch/fixtures/onnx'], timeout: 600)
+
 plain_build = executable(
   'plain_build',
   'programs/plain_build.cpp',

@@ -156,8 +156,7 @@ inline void fold_cast(node_reader& node) {
 }
 
 /// Add, Sub, Mul or Div, of numbers or of formulas.
-template <class Operand>
-    requires requires(Operand a) { a + a - a* a / a; }
+template <std::convertible_to<formula> Operand>
 Operand arithmetic(const std::string& type, const Operand& a, const Operand& b) {
     if (type == "Add") return a + b;
     if (type == "Sub") return a - b;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
@@ -30,9 +32,8 @@ class formula {
 
     template <std::convertible_to<formula>... More>
     static formula call(std::string_view function, const formula& first, const More&... more) {
-        std::string text = fmt::format("expr::{}({}", function, first.text_);
-        ((text += ", " + formula(more).text_), ...);
-        return {text + ")", binding::atom};
+        const std::string arguments = (first.text_ + ... + (", " + formula(more).text_));
+        return {fmt::format("expr::{}({})", function, arguments), binding::atom};
     }
 
     friend formula operator+(const formula& a, const formula& b) { return infix(a, '+', b, binding::sum); }

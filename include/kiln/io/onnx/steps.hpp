@@ -87,7 +87,7 @@ inline std::string complaint(rule broken) {
     }
 }
 
-/// Runs the checks that the compiler will run on a layer, so that whatever is imported compiles.
+/// Runs the checks that the compiler will run on a layer, so that a refusal can name the node.
 template <std::invocable<graph_builder&> Add>
 node checked_layer(shape in, Add add) {
     node made;
