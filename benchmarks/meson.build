@@ -8,6 +8,6 @@ executable(
   dependencies: [
     kiln_dep,
     dependency('benchmark', include_type: 'system'),
-    meson.get_compiler('cpp').find_library('benchmark_main'),
+    cpp.find_library('benchmark_main'),
   ],
 )

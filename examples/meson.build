@@ -20,3 +20,18 @@ examples += executable(
   link_with: flags,
   dependencies: kiln_images_dep,
 )
+# Only ONNX's protobuf messages. Debian has no pkg-config file for them.
+onnx_proto = cpp.find_library('onnx_proto', required: get_option('tests'))
+protobuf = dependency('protobuf', include_type: 'system', required: get_option('tests'))
+if onnx_proto.found() and protobuf.found()
+  onnx_dep = declare_dependency(
+    compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+    dependencies: [kiln_dep, onnx_proto, protobuf, cpp.find_library('dl', required: false)],
+  )
+  import_onnx = executable(
+    'import_onnx',
+    'import_onnx.cpp',
+    dependencies: [onnx_dep, dependency('CLI11', include_type: 'system')],
+    override_options: ['optimization=0'],
+  )
+endif

@@ -74,6 +74,26 @@ class Programs(unittest.TestCase):
         error = float(self.example("denoise", "--epochs=1").split("Mean squared error: ")[1].split()[0])
         self.assertLess(error, 0.0625 / 4)
 
+    def test_checkpoints_make_a_second_run_repeat_the_first(self):
+        flags = ("--epochs=1", "--checkpoints=kept")
+        first = self.example("digits", *flags)
+        self.assertEqual(self.example("digits", *flags), first)  # its time too
+        self.assertIn("from another run", self.example("digits", *flags, "--seed=2", status=1))
+
+    def test_multilabel_learns_tags_from_the_files_it_composes(self):
+        output = self.example("multilabel", "--batch=16")
+        self.assertRegex(output, r"F2: 0.[6-9]\d*\nvalid_3.png: [a-z-]+ \(")
+
+    def test_photos_are_counted_and_need_their_weights(self):
+        for label in range(10):
+            (self.folder / f"photos/{label}").mkdir(parents=True)
+            for i in range(10):
+                pixels = bytes(255 * (at // 28 == 2 * label + 4) for at in range(784))
+                (self.folder / f"photos/{label}/{i}.pgm").write_bytes(b"P5 28 28 255\n" + pixels)
+        self.assertIn("Accuracy: 100.00%", self.run_program("examples/digit_files", "--data=photos", "--batch=16"))
+        self.assertEqual(self.run_program("examples/finetune_sizes", "--data=photos", "--size=28"), "10,28\n")
+        self.assertIn("through examples/run", self.run_program("examples/finetune", "--data=photos", status=1))
+
     def test_edges_finds_the_top_of_the_bar(self):
         self.example("edges")
         self.assertTrue((self.folder / "edges/top_stride_2.pgm").read_bytes().startswith(b"P5 13 13 255\n"))

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Sourced by examples/run. Configures `finetune` for the data's classes, and adds --weights to the flags if they lack it.
+ninja -C "$root/build/examples" examples/finetune_sizes >&2
+sizes=$("$root/build/examples/examples/finetune_sizes" "$@")
+[[ $sizes =~ ^[0-9]+,[0-9]+$ ]] || { echo "$sizes"; exit; }  # the help
+meson configure "$root/build/examples" "-Dfinetune_sizes=$sizes"
+
+if [[ $given != *" --weights"[\ =]* ]]; then
+    model=timm/resnet18.a1_in1k
+    cache=${XDG_CACHE_HOME:-$HOME/.cache}/kiln/$model
+    for file in config.json model.safetensors; do
+        [[ ! -f $cache/$file ]] || continue
+        echo "Fetching $model/$file into $cache" >&2
+        curl --fail --location --progress-bar --create-dirs --output "$cache/$file.part" \
+            "https://huggingface.co/$model/resolve/main/$file"
+        mv "$cache/$file.part" "$cache/$file"
+    done
+    set -- "$@" --weights "$cache/model.safetensors"
+fi
