@@ -5,6 +5,7 @@ using namespace kiln;
 
 const bool registered[] = {
     benchmark_training<zoo::resnet18<>>("resnet18", {.batch = 16, .threads = 2}),
+    benchmark_training<zoo::resnet18<>>("resnet18", {.batch = 2, .threads = 2}),
     benchmark_inference<zoo::resnet18<>>("resnet18", {.batch = 1, .threads = 1}),
     benchmark_inference<zoo::resnet18<>>("resnet18", {.batch = 1, .threads = 2}),
     benchmark_inference<zoo::alexnet<>>("alexnet", {.batch = 1, .threads = 2}),

@@ -30,6 +30,23 @@ void learner_epoch(benchmark::State& state) {
     for ([[maybe_unused]] auto iteration : state) learn.fit_one_cycle(1, 0.01);
 }
 
+/// An epoch of 2,560 made-up images. The argument says whether every augmentation is on.
+template <class Net>
+void augmented_epoch(benchmark::State& state) {
+    constexpr int count = 2560;
+    const std::vector<float> images = cpu::made_up_images(Net::input_shape, count);
+    const split data{samples<float>{Net::input_shape, images, std::vector<int>(count)},
+                     samples<float>{Net::input_shape, {}, {}}};
+    const augmentation all{
+        .flip_horizontal = true, .flip_vertical = true, .shift = 4, .rotation = 10, .zoom = 0.1, .brightness = 0.2};
+    model<Net> net{seed{1}};
+    learner learn{net,
+                  data,
+                  cross_entropy{},
+                  {.threads = 2, .log = nullptr, .augment = state.range(0) == 0 ? augmentation{} : all}};
+    for ([[maybe_unused]] auto iteration : state) learn.fit(1, 1e-5);
+}
+
 /// As many steps, on one batch. The arguments are the batch, the threads, and how many other threads are busy.
 void bare_steps(benchmark::State& state) {
     const auto batch = static_cast<int>(state.range(0));
@@ -76,6 +93,8 @@ benchmark::internal::Benchmark* add(const std::string& name, void (*function)(be
 const benchmark::internal::Benchmark* const registered[] = {
     add("load_mnist", read_data),
     add("learner_epoch", learner_epoch)->ArgName("batch")->Arg(64)->Arg(512),
+    add("digits_epoch", augmented_epoch<digits>)->ArgName("augmented")->Arg(0)->Arg(1),
+    add("vgg_small_epoch", augmented_epoch<zoo::vgg_small<>>)->ArgName("augmented")->Arg(0)->Arg(1),
     add("bare_steps", bare_steps)
         ->ArgNames({"batch", "threads", "busy"})
         ->Args({64, 2, 0})

@@ -78,7 +78,11 @@ class image_index {
         name = std::filesystem::path(name).lexically_normal().string();
         if (const auto found = whole_.find(name); found != whole_.end()) return found->second;
         const auto [first, last] = by_stem_.equal_range(name);
-        if (first == last) fail("there is no image {:?} in {}", name, folder_.string());
+        const bool is_ascii = std::all_of(name.begin(), name.end(), [](unsigned char byte) { return byte < 128; });
+        if (first == last)
+            fail("there is no image {:?} in {}{}", name, folder_.string(),
+                 is_ascii ? ""
+                          : ". Names must match byte for byte, and macOS stores a letter and its accent apart (NFD)");
         if (std::next(first) != last)
             fail("{:?} could be {} or {}", name, first->second.string(), std::next(first)->second.string());
         return first->second;

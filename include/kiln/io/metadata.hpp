@@ -32,15 +32,17 @@ Enum enum_called(const std::string& name, const std::array<const char*, Count>& 
     fail("{:?} is not one of {}", name, joined(names, json_string));
 }
 
+[[gnu::cold]] inline std::string normalisation_json(const normalisation& chosen) {
+    return fmt::format(R"({{"mean": {}, "std": {}}})", list_text(chosen.mean()), list_text(chosen.deviation()));
+}
+
 [[gnu::cold]] inline text_pairs metadata_of(const model_state& state) {
     const auto& chosen = state.input_normalisation();
     const preprocessing& how = state.image_preprocessing();
     const class_list& classes = state.classes();
     return {{"format", "pt"},
             {version_key, format_version},
-            {normalisation_key, chosen ? fmt::format(R"({{"mean": {}, "std": {}}})", list_text(chosen->mean()),
-                                                     list_text(chosen->deviation()))
-                                       : "null"},
+            {normalisation_key, chosen ? normalisation_json(*chosen) : "null"},
             {layers_key, signature_of(state.graph())},
             {preprocessing_key, fmt::format(R"({{"fit": "{}", "filter": "{}", "kept": {}}})",
                                             fitting_names[static_cast<std::size_t>(how.fit)],

@@ -44,14 +44,12 @@ inline void write_weights(const model_file& file, const named_layers& layers, co
             tensors.push_back({name + std::string(suffix_of(tensor_roles[i])),
                                "F32",
                                {all.sizes, all.sizes + all.rank},
-                               {reinterpret_cast<const char*>(read.data()), read.size() * sizeof(float)}});
+                               bytes_of(read.data(), std::ssize(read))});
         }
     }
-    write_safetensors(path, tensors,
-                      {{"format", "pt"},
-                       {version_key, format_version},
-                       {normalisation_key, fmt::format(R"({{"mean": {}, "std": {}}})", list_text(chosen.mean()),
-                                                       list_text(chosen.deviation()))}});
+    write_safetensors(
+        path, tensors,
+        {{"format", "pt"}, {version_key, format_version}, {normalisation_key, normalisation_json(chosen)}});
 }
 
 inline imported_files import_model(const std::filesystem::path& path, const std::filesystem::path& folder,
