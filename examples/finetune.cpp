@@ -19,7 +19,9 @@ void fine_tune(const example::flags& chosen) {
         throw error("start this through examples/run, which builds it for the data and fetches the weights");
     model<tuned> net{seed{chosen.seed}};
     const std::filesystem::path config = chosen.weights.parent_path() / "config.json";
-    if (exists(config)) {
+    if (chosen.is_imagenet) {
+        load_pretrained(net, chosen.weights, normalisation::imagenet());
+    } else if (exists(config)) {
         load_pretrained(net, chosen.weights, read_timm_config(config));
     } else {
         load_pretrained(net, chosen.weights);

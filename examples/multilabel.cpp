@@ -25,7 +25,7 @@ void compose(const samples<>& items, bool validates, const std::filesystem::path
     const shape item = items.image_shape();
     if (items.classes() > std::ssize(names)) throw error("the data has more than ten classes");
     for (std::size_t first = 0, number = 0; first + 4 <= items.targets().size(); ++number) {
-        cv::Mat picture = cv::Mat::zeros(2 * item.height, 2 * item.width, CV_8U);
+        const cv::Mat picture = cv::Mat::zeros(2 * item.height, 2 * item.width, CV_8U);
         std::set<std::string> tags;
         for (std::size_t i = 0; i <= number % 4; ++i, ++first) {
             const auto cell = static_cast<int>(((number / 4) + i) % 4);

@@ -39,9 +39,12 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
                 ->check(CLI::Range{1, 4096})
                 ->capture_default_str();
             app.add_option("--weights", chosen.weights,
-                           "A ResNet-18's safetensors file: kiln's, or timm's with its config.json beside it (default: "
+                           "A ResNet-18's safetensors file: kiln's, timm's with its config.json beside it, or with "
+                           "--imagenet torchvision's (default: "
                            "timm/resnet18.a1_in1k)")
                 ->check(CLI::ExistingFile);
+            app.add_flag("--imagenet", chosen.is_imagenet,
+                         "The weights take ImageNet's normalisation, as torchvision's do");
             app.add_option("--predict", chosen.predict, "Images to classify afterwards")->check(CLI::ExistingFile);
         }
         if (chosen.epochs > 0) {

@@ -22,6 +22,7 @@ struct flags {
 
     int size = 0;  // above 0 in an example that fine-tunes, which also takes the rest
     std::filesystem::path weights{};
+    bool is_imagenet = false;
     std::vector<std::filesystem::path> predict{};
 };
 

@@ -79,6 +79,9 @@ BOOST_AUTO_TEST_CASE(each_fault_is_reported_with_its_path) {
     refuses({folder.string(), "no folders"});
     const auto loose = put("train/cat.1.png");
     refuses({loose.string(), "has no class"});
+    put("sample/1.png");
+    put("test/1.png");
+    refuses({loose.string(), "has no class"});
     remove(loose);
     put_classes("train", 2);
     put("valid/grey/1.png");
@@ -113,6 +116,9 @@ BOOST_AUTO_TEST_CASE(streaming_trains_to_the_same_bits_and_reports_what_it_meets
     save(held, folder / "net.safetensors");
     const auto loaded = load<tiny>(folder / "net.safetensors");
     BOOST_CHECK(loaded.image_preprocessing().fit == fitting::pad);
+    auto reused = loaded;
+    const auto cropped = load_image_folder(folder, tiny::input_shape, quietly);
+    check_error([&] { return learner{reused, cropped, cross_entropy{}, {.batch = 4}}; }, {"not fitted as the model's"});
     const std::vector<guess> guesses = classifier{loaded}(folder / "h\u00e9ll \u732b/03.PNG");
     BOOST_TEST(guesses.at(0).name == "h\u00e9ll \u732b");
     BOOST_TEST(guesses.at(0).probability + guesses.at(1).probability == 1, boost::test_tools::tolerance(1e-6F));

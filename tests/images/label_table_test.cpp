@@ -79,6 +79,7 @@ BOOST_AUTO_TEST_CASE(faults_name_their_line) {
     refuses("file,label,is_valid\nb,x,0\na.1,y,1\n", {"line 3", "a.1.jpg", "no training image"});
     refuses("file,label,is_valid\nb,x,maybe\n", {"line 2", "maybe"});
     refuses("file,label,class\nb,x,y\n", {"line 1", "could mean the same"});
+    refuses("My \"final\" labels\n" + start, {"line 1", "quotation mark"});
     refuses("b,road\n", {"no row has the headings"});
     refuses("image_name,tags\n", {"no rows"});
     refuses("", {"no row has the headings"});

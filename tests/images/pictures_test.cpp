@@ -40,11 +40,13 @@ BOOST_AUTO_TEST_CASE(cropping_padding_and_a_region_of_a_matrix) {
     BOOST_TEST(fitted(wide, {1, 2, 2}) == (longs{2, 3, 6, 7}));
     BOOST_TEST(fitted(wide, {1, 4, 4}, {fitting::pad}) == (longs{0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 0}));
     BOOST_TEST(fitted(wide.colRange(2, 4), {1, 2, 2}) == (longs{3, 4, 7, 8}));
+    BOOST_TEST(fitted({500, 2000, CV_8UC4, cv::Scalar::all(9)}, {1, 1, 4}, {fitting::squash, interpolation::cubic}) ==
+               longs(4, 9));
     BOOST_TEST(fitted(wide, {1, 1, 2}, {.kept = 0.5}) == (longs{2, 3}));
 }
 
 BOOST_AUTO_TEST_CASE(a_photo_is_turned_by_its_exif_tag) {
-    cv::Mat lying = cv::Mat::zeros(16, 32, CV_8U);
+    const cv::Mat lying = cv::Mat::zeros(16, 32, CV_8U);
     lying.colRange(0, 16) = 255;
     const auto path = put("photo.jpg", lying);
     // A TIFF directory of one entry: orientation 6, which says that the left edge is the top.

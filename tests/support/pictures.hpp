@@ -12,17 +12,16 @@ namespace test {
 inline const kiln::image_options quietly{.log = nullptr};
 
 struct picture_folder : scratch_folder {
-    /// Returns the whole path.
-    std::filesystem::path put(const std::filesystem::path& name,
-                              const cv::Mat& picture) const {  // NOLINT(modernize-use-nodiscard)
+    // NOLINTBEGIN(modernize-use-nodiscard): they return the whole path, which few callers need
+    std::filesystem::path put(const std::filesystem::path& name, const cv::Mat& picture) const {
         std::filesystem::create_directories((folder / name).parent_path());
         BOOST_REQUIRE(cv::imwrite((folder / name).string(), picture));
         return folder / name;
     }
-    std::filesystem::path put(const std::filesystem::path& name,
-                              int grey = 0) const {  // NOLINT(modernize-use-nodiscard)
+    std::filesystem::path put(const std::filesystem::path& name, int grey = 0) const {
         return put(name, cv::Mat{5, 7, CV_8U, cv::Scalar(grey)});
     }
+    // NOLINTEND(modernize-use-nodiscard)
 };
 
 /// All of a set, with its pixels from 0 to 255.

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_run_killed_again_and_again_resumes_to_the_same_bits) {
 BOOST_AUTO_TEST_CASE(another_runs_checkpoint_is_refused_and_left_alone) {
     static_cast<void>(run(folder));
     const std::string before = test::read_file(folder / "fit-1.safetensors");
-    const auto refuses = [&](auto& setting, auto other, const char* cause) {
+    const auto refuses = [&](auto& setting, const auto& other, const char* cause) {
         const auto usual = std::exchange(setting, other);
         check_error([&] { return run(folder); }, {"fit-1.safetensors is from another run", cause});
         setting = usual;
@@ -111,6 +111,40 @@ BOOST_AUTO_TEST_CASE(another_runs_checkpoint_is_refused_and_left_alone) {
     check_error([&] { return run(folder / "fit-1.safetensors"); }, {"cannot write checkpoints"});
 }
 
+BOOST_AUTO_TEST_CASE(other_dropout_or_patience_is_another_run) {
+    const auto fit = [&](auto net, int patience) {
+        learner learn{net, data, loss, method, options};
+        learn.add_callback(early_stopping{.patience = patience});
+        learn.checkpoint_to(folder);
+        learn.fit(1, 0.1);
+    };
+    fit(start, 1);
+    check_error([&] { fit(start, 9); }, {"another run", "early_stopping"});
+    using wetter = network<input<1, 5, 5>, conv<3>, batchnorm<>, relu, dropout<0.9>, flatten, linear<2>>;
+    check_error([&] { fit(model<wetter>{seed{1}}, 1); }, {"another run", "p=0.9"});
+}
+
+BOOST_AUTO_TEST_CASE(what_a_callback_unfroze_stays_unfrozen) {
+    struct thaw {
+        std::function<void()> unfreeze;
+        void after_epoch(const fit_state& fit) const {
+            if (fit.history.size() == 1) unfreeze();
+        }
+    };
+    const auto fit = [&](const char* name, int batches) {
+        model<small> net = start;
+        learner learn{net, data, loss, method, options};
+        learn.add_callback(thaw{[&] { learn.unfreeze(); }});
+        learn.add_callback(fuse{batches});
+        learn.checkpoint_to(folder / name, 0);
+        learn.freeze();
+        learn.fit(3, 0.1);
+        return net.state().snapshot();
+    };
+    BOOST_CHECK_THROW(fit("stopped", 8), interruption);
+    BOOST_CHECK(fit("stopped", -1) == fit("whole", -1));
+}
+
 BOOST_AUTO_TEST_CASE(early_stopping_and_keeping_the_best) {
     learner learn{start, data, loss, method, options};
     learn.add_callback(early_stopping{.patience = 3});
@@ -120,6 +154,9 @@ BOOST_AUTO_TEST_CASE(early_stopping_and_keeping_the_best) {
     BOOST_TEST(std::ssize(history) == best.epoch + 3);
     BOOST_TEST(learn.validate().valid_loss == best.valid_loss);
     BOOST_CHECK(load<small>(folder / "best").state().snapshot() == start.state().snapshot());
+    const std::string saved = test::read_file(folder / "best");
+    BOOST_TEST(learn.fit(1, 5).back().valid_loss > best.valid_loss);
+    BOOST_CHECK(test::read_file(folder / "best") == saved);
     learn.add_callback(early_stopping{.monitor = "acuracy"});
     check_error([&] { learn.fit(1, 0.1); }, {"no figure \"acuracy\""});
 }

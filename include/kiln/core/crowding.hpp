@@ -12,7 +12,8 @@ class crowding {
 
     /// A region took `seconds`, in which its threads together worked for `worked`.
     void record(int threads, double seconds, double worked) {
-        if (halvings_ > 0 && (reduced_for_ += seconds) > retry_seconds) *this = {};
+        if (halvings_ > 0) reduced_for_ += seconds;
+        if (reduced_for_ > retry_seconds) *this = {};
         if (threads == 1) return;
         watched_ += seconds;
         shortfall_ += (seconds * std::max(threads / 4.0, 1.0)) - worked;

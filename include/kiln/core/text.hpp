@@ -27,7 +27,8 @@ namespace kiln::detail {
     for (const char letter : text) {
         const auto code = static_cast<unsigned char>(letter);
         if (letter == '"' || letter == '\\') quoted += '\\';
-        quoted += letter == '\n' ? "\\n" : code < ' ' ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
+        const std::string plain = code < ' ' ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
+        quoted += letter == '\n' ? "\\n" : plain;
     }
     return quoted + '"';
 }

@@ -10,8 +10,6 @@
 /// A frame to a network's input: cropped, resized, and from 0 to 1. It works in pieces on the stack.
 namespace kiln::cpu::inline KILN_ISA {
 
-inline constexpr int max_shrink = 256;
-
 /// A filter that widens when it shrinks, as PyTorch's and Pillow's with anti-aliasing.
 struct resize_axis : detail::axis_placement {
     bool is_cubic;
@@ -31,8 +29,8 @@ struct resize_axis : detail::axis_placement {
     detail::range weigh(index output, float total, float* weights) const {
         const double centre = (static_cast<double>(output) + 0.5) * scale();
         const double shrink = 1 / stretch();
-        const index first = std::max<index>(static_cast<index>(centre - radius() + 0.5), 0);
-        const index count = std::min(static_cast<index>(centre + radius() + 0.5), from.size()) - first;
+        const index first = std::max<index>(static_cast<index>(std::floor(centre - radius() + 0.5)), 0);
+        const index count = std::min(static_cast<index>(std::floor(centre + radius() + 0.5)), from.size()) - first;
         double sum = 0;
         KILN_ROLLED
         for (index i = 0; i < count; ++i)
@@ -97,22 +95,24 @@ HWY_INLINE void put_pixel(const frame& picture, const float (&bytes)[4], const s
 }
 
 /// `size` has one channel or three; `image` becomes [channel][row][column].
-inline void resize(const frame& picture, const shape& size, preprocessing how, float* image) {
+/// It takes 160 bytes of stack for each of `MaxShrink`.
+template <int MaxShrink = 256>
+void resize(const frame& picture, const shape& size, preprocessing how, float* image) {
     how.fit = picture.fit().value_or(how.fit);
     const detail::picture_placement place = detail::place_picture(picture.height(), picture.width(), size, how);
     const resize_axis down{place.down, how.filter == interpolation::cubic};
     const resize_axis across{place.across, down.is_cubic};
-    if (std::max(down.radius(), across.radius()) > max_shrink)
+    if (std::max(down.radius(), across.radius()) > MaxShrink)
         detail::fail("a picture of {}x{} pixels is more than {} times the network's {}x{}", picture.height(),
-                     picture.width(), max_shrink / (down.is_cubic ? 2 : 1), size.height, size.width);
+                     picture.width(), MaxShrink / (down.is_cubic ? 2 : 1), size.height, size.width);
     if (how.fit == fitting::pad) std::fill_n(image, size.size(), 0.0F);
     float* corner = image + (down.to.first * size.width) + across.to.first;
 
-    constexpr index room = 4096;
+    constexpr index room = index{16} * MaxShrink;
     constexpr index most_columns = 256;
     alignas(vec) float blended[room];
     float column_weights[room];
-    float row_weights[(2 * max_shrink) + 1];
+    float row_weights[(2 * MaxShrink) + 1];
     detail::range sources[most_columns];
     const index pixel_bytes = picture.pixel_bytes();
     const index taps = across.most_taps();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <kiln/data/data_set.hpp>
@@ -74,8 +75,9 @@ class classifier {
         for (std::size_t i = 0; i < outputs.size(); ++i)
             guesses[i] = {static_cast<int>(i), classes_.names.empty() ? std::to_string(i) : classes_.names[i],
                           outputs[i]};
-        std::stable_sort(guesses.begin(), guesses.end(),
-                         [](const guess& a, const guess& b) { return a.probability > b.probability; });
+        std::sort(guesses.begin(), guesses.end(), [](const guess& a, const guess& b) {
+            return std::pair{b.probability, a.label} < std::pair{a.probability, b.label};
+        });
         return guesses;
     }
 

@@ -75,7 +75,7 @@ inline void fit_picture(const cv::Mat& picture, const std::string& name, const s
                         std::uint8_t* pixels) {
     std::vector<float> values(static_cast<std::size_t>(size.size()));
     try {
-        resize(as_frame(picture), size, how, values.data());
+        resize<1024>(as_frame(picture), size, how, values.data());
     } catch (const error& unfit) {
         detail::fail("{}: {}", name, unfit.what());
     }

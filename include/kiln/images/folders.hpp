@@ -71,7 +71,8 @@ inline image_list list_image_folder(const std::filesystem::path& root) {
     // Among other classes, "train" may be the vehicle.
     const bool has_only_splits = std::none_of(top.folders.begin(), top.folders.end(),
                                               [](const auto& each) { return detail::role_of(each) == none; });
-    if (training.empty() || !(has_only_splits || detail::has_folders(training))) {
+    const bool has_more_splits = !find_split(top, valid).empty() || !find_split(top, test).empty();
+    if (training.empty() || !(has_only_splits || has_more_splits || detail::has_folders(training))) {
         detail::add_class_folders(root, false, list);
         return list;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -100,13 +101,18 @@ inline table_entry entry_in(const csv_row& row, const table_header& header, labe
     return entry;
 }
 
+[[noreturn]] inline void fail_at_quotation(const std::string& file, index line) {
+    fail("{}, line {}: a quotation mark is out of place, or is never closed", file, line);
+}
+
 /// By the image's path, so that the order of the rows does not matter.
 using table_entries = std::map<std::string, table_entry>;
 
-/// Nothing if no header is found with this delimiter. A title or notes may come before the header.
+/// Nothing if no header is found with this delimiter; `bad_line` is then where a quotation mark ended the search, or 0.
+/// A title or notes may come before the header.
 inline std::optional<table_entries> read_entries(const std::string& text, char delimiter, const std::string& file,
-                                                 const image_index& images, labelling kind,
-                                                 const table_columns& named) {
+                                                 const image_index& images, labelling kind, const table_columns& named,
+                                                 index& bad_line) {
     constexpr int most_rows_before = 50;
     csv_reader reader{text, delimiter};
     csv_row row;
@@ -115,6 +121,7 @@ inline std::optional<table_entries> read_entries(const std::string& text, char d
         std::optional<table_header> header;
         for (int tried = 0; !header && tried <= most_rows_before && reader.next(row); ++tried)
             header = table_header::in(row.cells, named);
+        bad_line = reader.bad_line();
         if (!header) return {};
         while (reader.next(row)) {
             table_entry entry = entry_in(row, *header, kind);
@@ -125,8 +132,7 @@ inline std::optional<table_entries> read_entries(const std::string& text, char d
     } catch (const error& bad_row) {
         fail("{}, line {}: {}", file, row.line, bad_row.what());
     }
-    if (reader.bad_line() != 0)
-        fail("{}, line {}: a quotation mark is out of place, or is never closed", file, reader.bad_line());
+    if (reader.bad_line() != 0) fail_at_quotation(file, reader.bad_line());
     if (entries.empty()) fail("{} has no rows below its header", file);
     return entries;
 }
@@ -168,9 +174,13 @@ inline image_list read_label_table(const std::filesystem::path& table, const std
         detail::fail(R"({}, line {}: this is not UTF-8 text; save the table as "CSV UTF-8")", table.string(),
                      std::count(text.data(), text.data() + good, '\n') + 1);
     const detail::image_index images{folder};
-    for (const char delimiter : {',', ';', '\t'})
-        if (const auto entries = detail::read_entries(text, delimiter, table.string(), images, kind, named))
+    std::array<detail::index, 3> bad_lines{};
+    for (std::size_t i = 0; const char delimiter : {',', ';', '\t'})
+        if (const auto entries =
+                detail::read_entries(text, delimiter, table.string(), images, kind, named, bad_lines[i++]))
             return detail::list_of(*entries, table.string());
+    const auto [earliest, furthest] = std::minmax_element(bad_lines.begin(), bad_lines.end());
+    if (*earliest > 0) detail::fail_at_quotation(table.string(), *furthest);
     detail::fail("{}, line 1 on: no row has the headings {} and {}. Add that row, or name the columns in table_columns",
                  table.string(), named.image.empty() ? "image_name" : named.image,
                  named.label.empty() ? "tags (or label)" : named.label);

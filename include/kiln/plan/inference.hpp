@@ -25,7 +25,7 @@ class inference_planner {
     };
 
     constexpr int new_planar_buffer(int value) {
-        const index vectors = divide_up<index>(graph_.shape_of(value).size(), cpu_.lanes);
+        const auto vectors = divide_up<index>(graph_.shape_of(value).size(), cpu_.lanes);
         return plan_.new_buffer({cpu_.lanes, 1, static_cast<int>(vectors)});
     }
 

@@ -112,7 +112,7 @@ class inference_engine {
         if (std::ssize(outputs) != wanted)
             detail::fail("outputs holds {} floats, but {} images give {} ({} each)", outputs.size(), count, wanted,
                          to_string(graph_.output()));
-        const std::less<const float*> before;
+        const std::less<> before;
         if (before(images.data(), outputs.data() + wanted) && before(outputs.data(), images.data() + images.size()))
             detail::fail("images and outputs overlap; give the outputs memory of their own");
         return count;

@@ -20,11 +20,6 @@ struct optimiser_state {
         values.clear();
         steps = 0;
     }
-
-    void count_steps(std::int64_t count) {
-        steps += count;
-        all_steps += count;
-    }
 };
 
 }  // namespace kiln::detail

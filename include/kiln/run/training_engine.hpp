@@ -80,7 +80,8 @@ class training_engine {
             }
         });
         if (!is_finite) report_divergence(mean_loss(factor));
-        optimiser_.count_steps(1);
+        ++optimiser_.steps;
+        ++optimiser_.all_steps;
         return mean_loss(factor);
     }
 

@@ -10,7 +10,8 @@
 namespace kiln {
 
 /// A callback has any of these four. One that must remember something across a checkpoint also has
-/// `std::string save_state() const` and `load_state(std::string_view)`.
+/// `std::string save_state() const` and `load_state(std::string_view)`. With `std::string settings() const`, a
+/// checkpoint from a run with other settings is refused.
 template <class T>
 concept callback = requires(T watch, fit_state& fit) { watch.before_fit(fit); } ||
                    requires(T watch, fit_state& fit) { watch.after_batch(fit); } ||
@@ -34,6 +35,7 @@ class any_callback {
     virtual ~any_callback() = default;
 
     virtual void notify(fit_event event, fit_state& fit) = 0;
+    [[nodiscard]] virtual std::string settings() const = 0;
     [[nodiscard]] virtual std::string save_state() const = 0;
     virtual void load_state(std::string_view saved) = 0;
 };
@@ -55,6 +57,10 @@ struct held_callback final : any_callback {
             if (event == fit_event::after_fit) held.after_fit(fit);
     }
 
+    [[nodiscard]] std::string settings() const override {
+        if constexpr (requires { std::string{held.settings()}; }) return held.settings();
+        return "of the program's own";
+    }
     [[nodiscard]] std::string save_state() const override {
         if constexpr (has_state<Callback>) return held.save_state();
         return {};

@@ -32,7 +32,7 @@ class checkpoints final : public fit_store {
 
     [[gnu::cold]] bool resume(fit_state& fit, schedule_ref schedule, const callback_list& callbacks) override {
         path_ = folder_ / fmt::format("fit-{}.safetensors", ++fits_);
-        recipe_ = learner_recipe_ + fit_recipe(fit, schedule, callbacks.size());
+        recipe_ = learner_recipe_ + fit_recipe(fit, schedule, callbacks);
         last_write_ = clock::now();
         if (!std::filesystem::exists(path_)) return false;
 
@@ -59,7 +59,9 @@ class checkpoints final : public fit_store {
         }
         *fit.weights = std::move(weights);
         fit.optimiser->values = std::move(optimiser);
-        fit.optimiser->count_steps(fit.batches_done);
+        fit.optimiser->groups.freeze_to(static_cast<int>(counts.frozen_groups));
+        fit.optimiser->steps = static_cast<index>(counts.optimiser_steps);
+        fit.optimiser->all_steps += fit.batches_done;
         return counts.is_finished != 0;
     }
 
@@ -67,8 +69,12 @@ class checkpoints final : public fit_store {
         if (after == fit_event::after_batch &&
             std::chrono::duration<double>(clock::now() - last_write_).count() < interval_)
             return;
-        const progress counts{static_cast<double>(fit.batches_done), fit.train_loss, fit.is_stopped ? 1.0 : 0.0,
-                              after == fit_event::after_fit ? 1.0 : 0.0};
+        const progress counts{static_cast<double>(fit.batches_done),
+                              fit.train_loss,
+                              fit.is_stopped ? 1.0 : 0.0,
+                              after == fit_event::after_fit ? 1.0 : 0.0,
+                              static_cast<double>(fit.optimiser->groups.frozen()),
+                              static_cast<double>(fit.optimiser->steps)};
         std::vector<double> history;
         for (const epoch_result& row : fit.history) {
             history.insert(history.end(), {row.train_loss, row.valid_loss, row.accuracy, row.seconds});
@@ -101,6 +107,8 @@ class checkpoints final : public fit_store {
         moving_average train_loss;
         double is_stopped = 0;
         double is_finished = 0;
+        double frozen_groups = 0;  // a callback may have changed these two
+        double optimiser_steps = 0;
     };
     static constexpr index progress_numbers = sizeof(progress) / sizeof(double);
 
@@ -117,19 +125,25 @@ class checkpoints final : public fit_store {
     }
 
     [[nodiscard, gnu::cold]] static std::string fit_recipe(const fit_state& fit, schedule_ref schedule,
-                                                           std::size_t callbacks) {
+                                                           const callback_list& callbacks) {
         const auto rounded = [](double number) { return fmt::format("{:.6g}", number); };
         const auto settings = [&](double position) {
             return fmt::format("{:.6g} at {:.6g}", schedule(position).rate, schedule(position).momentum);
         };
+        std::string training_settings;  // which a signature leaves out
+        for (const node& layer : fit.weights->graph()) {
+            if (layer.op == operation::dropout) training_settings += fmt::format(" p={}", layer.setting);
+            if (layer.op == operation::batchnorm) training_settings += fmt::format(" {}", layer.momentum);
+        }
         const parameter_groups& groups = fit.optimiser->groups;
         const normalisation scaling = fit.weights->input_normalisation().value_or(normalisation::none());
         return fmt::format(
             "epochs {}\nrates and momenta {}\ngroups from layers {}, {} frozen, with rates times {}\nmetrics "
-            "{}\ncallbacks {}\n"
+            "{}\ncallbacks {}\ndropouts and batchnorm momenta{}\n"
             "normalisation {} and {}\nsteps before {} and {}\nstarting weights {:x}\n",
             fit.epochs, joined(std::array{0.0, 0.25, 0.5, 0.99}, settings), list_text(groups.starts()), groups.frozen(),
-            joined(groups.factors(), rounded), joined(fit.metric_names, json_string), callbacks,
+            joined(groups.factors(), rounded), joined(fit.metric_names, json_string),
+            joined(callbacks, [](const auto& each) { return each->settings(); }), training_settings,
             joined(scaling.mean(), rounded), joined(scaling.deviation(), rounded), fit.optimiser->all_steps,
             fit.optimiser->steps, hash_of(fit.weights->snapshot()));
     }
@@ -140,7 +154,11 @@ class checkpoints final : public fit_store {
         const auto through = [&](index epochs) {
             return static_cast<double>(std::min<index>(epochs, fit.epochs) * fit.batches);
         };
-        if (rows * width != std::ssize(history) || rows > fit.epochs ||
+        const bool fits_optimiser =
+            counts.frozen_groups >= 0 && counts.frozen_groups < fit.optimiser->groups.size() &&
+            counts.optimiser_steps >= 0 &&
+            counts.optimiser_steps <= static_cast<double>(fit.optimiser->all_steps) + counts.batches_done;
+        if (!fits_optimiser || rows * width != std::ssize(history) || rows > fit.epochs ||
             !(counts.batches_done >= through(rows) && counts.batches_done <= through(rows + 1)))
             fail("{} is damaged: it has {} figures of epochs after {} batches", path_.string(), history.size(),
                  counts.batches_done);

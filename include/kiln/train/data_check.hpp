@@ -49,6 +49,20 @@ void check_set(const Set& set, const Loss& loss, const graph_view& graph, const 
     held = names;
 }
 
+template <class Set>
+concept names_its_classes = requires(const Set set) {
+    { set.class_names() } -> std::convertible_to<std::vector<std::string>>;
+};
+
+/// The data's, unless the model was given another than the default: it would then see pictures unlike those it knows.
+inline preprocessing agreed_preprocessing(const std::optional<preprocessing>& of_data, const preprocessing& of_model) {
+    if (of_data && of_model != preprocessing{} && of_model != *of_data)
+        fail(
+            "the images were not fitted as the model's preprocessing says. Load them with {{.preprocessing = "
+            "net.image_preprocessing()}}, or clear the model's with set_preprocessing({{}})");
+    return of_data.value_or(of_model);
+}
+
 /// Changes the model only if all is well.
 template <split_data Data, loss_function Loss>
 [[gnu::cold]] void check_and_adopt(const Data& data, const Loss& loss, model_state& net) {
@@ -58,9 +72,9 @@ template <split_data Data, loss_function Loss>
             fail("the training set has {} classes, but the network has {} outputs", data.train.classes(), outputs);
     }
     class_list classes = net.classes();
-    if constexpr (requires { data.train.class_names(); })
+    if constexpr (names_its_classes<decltype(Data::train)>)
         adopt_names(data.train.class_names(), classes.names, "the model");
-    if constexpr (requires { data.valid.class_names(); })
+    if constexpr (names_its_classes<decltype(Data::valid)>)
         adopt_names(data.valid.class_names(), classes.names, "the model or its training set");
     if (std::is_same_v<Loss, cross_entropy> || std::is_same_v<Loss, pixel_cross_entropy>)
         classes.labels = labelling::single;
@@ -71,8 +85,7 @@ template <split_data Data, loss_function Loss>
     check_set(data.train, loss, net.graph(), "training sample", &moments);
     check_set(data.valid, loss, net.graph(), "validation sample", nullptr);
     if constexpr (requires { data.train.image_preprocessing(); })
-        net.set_preprocessing(
-            std::optional<preprocessing>{data.train.image_preprocessing()}.value_or(net.image_preprocessing()));
+        net.set_preprocessing(agreed_preprocessing(data.train.image_preprocessing(), net.image_preprocessing()));
     if (!net.input_normalisation()) net.set_normalisation(moments.result());
     net.set_classes(std::move(classes));
 }

@@ -67,7 +67,7 @@ struct fit_loop {
     }
 
     [[gnu::cold]] void run_epoch(fit_state& fit, schedule_ref schedule, train_ref train,
-                                 function_ref<validation()> validate) {
+                                 function_ref<validation()> validate) const {
         const auto start = std::chrono::steady_clock::now();
         const index epoch = std::ssize(fit.history);
         const std::vector<index> order =

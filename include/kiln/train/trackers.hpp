@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cerrno>
+#include <cstring>
 #include <filesystem>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,13 +15,18 @@
 namespace kiln {
 namespace detail {
 
+/// Higher is better.
+inline double score_of(const fit_state& fit, const epoch_result& row, const std::string& monitor) {
+    const bool wants_low = monitor.find("loss") != std::string::npos || monitor.find("error") != std::string::npos;
+    return fit.figure(row, monitor) * (wants_low ? -1 : 1);
+}
+
 /// Counted from 1. An epoch is the new best if it beats the best by more than `min_delta`.
 [[gnu::cold]] inline int best_epoch(const fit_state& fit, const std::string& monitor, double min_delta) {
-    const bool wants_low = monitor.find("loss") != std::string::npos || monitor.find("error") != std::string::npos;
     int best = 0;
     double best_score = 0;
     for (const epoch_result& row : fit.history) {
-        const double score = fit.figure(row, monitor) * (wants_low ? -1 : 1);
+        const double score = score_of(fit, row, monitor);
         if (is_finite(static_cast<float>(score)) && (best == 0 || score - min_delta > best_score))
             best = row.epoch, best_score = score;
     }
@@ -43,9 +51,13 @@ struct early_stopping {
     void after_epoch(fit_state& fit) const {
         if (std::ssize(fit.history) - detail::best_epoch(fit, monitor, min_delta) >= patience) fit.stop();
     }
+    [[nodiscard]] std::string settings() const {
+        return fmt::format("early_stopping on {} with {} and {}", monitor, patience, min_delta);
+    }
 };
 
-/// Ends each fit with the weights of its best epoch. If there is a `file`, each new best is also saved in it.
+/// Ends each fit with the weights of its best epoch. If there is a `file`, the best of all fits so far is also saved in
+/// it.
 class keep_best {
   public:
     explicit keep_best(std::string monitor = "valid_loss", std::filesystem::path file = {})
@@ -54,23 +66,36 @@ class keep_best {
     void before_fit(const fit_state& fit) {
         static_cast<void>(fit.figure({}, monitor_));
         best_.clear();
+        if (!file_.empty() && access(absolute(file_).parent_path().c_str(), W_OK) != 0)
+            detail::fail("cannot write {}: {}", file_.string(), std::strerror(errno));
     }
     void after_epoch(const fit_state& fit) {
         if (detail::best_epoch(fit, monitor_, 0) < std::ssize(fit.history)) return;
         best_ = fit.weights->snapshot();
-        if (!file_.empty()) detail::save_state(*fit.weights, file_);
+        const double score = detail::score_of(fit, fit.history.back(), monitor_);
+        if (file_.empty() || score <= saved_score_) return;
+        detail::save_state(*fit.weights, file_);
+        saved_score_ = score;
     }
     void after_fit(const fit_state& fit) {
         if (!best_.empty()) fit.weights->restore(std::exchange(best_, {}));
     }
 
-    [[nodiscard]] std::string save_state() const { return best_; }
-    void load_state(std::string_view saved) { best_ = saved; }
+    [[nodiscard]] std::string settings() const {
+        return fmt::format("keep_best on {} in {:?}", monitor_, file_.string());
+    }
+    [[nodiscard]] std::string save_state() const { return std::string(detail::bytes_of(&saved_score_, 1)) + best_; }
+    void load_state(std::string_view saved) {
+        if (saved.size() < sizeof saved_score_) detail::fail("the checkpoint of keep_best is damaged");
+        std::memcpy(&saved_score_, saved.data(), sizeof saved_score_);
+        best_ = saved.substr(sizeof saved_score_);
+    }
 
   private:
     std::string monitor_;
     std::filesystem::path file_;
-    std::string best_;
+    std::string best_;  // of this fit
+    double saved_score_ = std::numeric_limits<double>::lowest();
 };
 
 }  // namespace kiln
