@@ -124,8 +124,9 @@ constexpr bool prefers_pixel_lanes(const node& layer, const target& cpu, weight_
     const winograd_choice winograd = choose_winograd(conv, cpu, costs);
     const bool is_tight = layer.input == 0 && conv.in.channels < cpu.lanes && conv.groups == 1;
     const double loading = is_tight ? traffic(conv.in.size()) : conversion(conv.in);
+    const double unloading = 3 * conversion(conv.out);  // it writes to every plane at once
     const double by_channels = (winograd.form.size > 0 ? 1.1 * winograd.cycles : products) +
-                               traffic(cpu.block_floats(conv.out)) + (is_last ? conversion(conv.out) : 0) +
+                               traffic(cpu.block_floats(conv.out)) + (is_last ? unloading : 0) +
                                (input.lanes ? 0 : loading);
 
     const planar_plan plan = plan_planar(layer, cpu);
