@@ -9,11 +9,11 @@ namespace {
 /// Only inference has planar maps. At least `Planar` passes must have pixels in the lanes, or this would test nothing.
 template <int Planar, class... Description>
 void check(std::initializer_list<int> batches = {1, 3}) {
-    static_assert(detail::is_valid<network<Description...>>);
-    const cpu::program code = cpu::compile<network<Description...>, detail::layout::channel_lanes, false>();
-    const std::span passes(code.plan.passes, static_cast<std::size_t>(code.plan.pass_count));
-    if (cpu::lanes >= 8) BOOST_TEST(std::ranges::count_if(passes, &detail::pass::has_pixel_lanes) >= Planar);
-    test::compare_programs({code, {}}, {}, batches);
+    using net = network<Description...>;
+    constexpr detail::target avx2{8, 16, detail::layout::channel_lanes};
+    static_assert(std::ranges::count_if(detail::inference_plan<net, avx2>.passes, &detail::pass::has_pixel_lanes) >=
+                  Planar);
+    test::compare_programs({cpu::compile<net, detail::layout::channel_lanes, false>(), {}}, {}, batches);
 }
 
 }  // namespace
