@@ -124,9 +124,9 @@ struct onnx_model : scratch_folder {
     }
 
     std::vector<float> saved(const std::string& name) const {
-        const kiln::detail::safetensors_reader<> file{out / "net.safetensors"};
+        const kiln::detail::safetensors_reader<> file{kiln::detail::input_file{out / "net.safetensors"}};
         std::vector<float> values(file.tensors().at(name).bytes.size() / sizeof(float));
-        file.read(file.tensors().at(name), values.data());
+        file.read_floats(name, file.tensors().at(name).sizes, values);
         return values;
     }
 
