@@ -82,7 +82,8 @@ class Programs(unittest.TestCase):
 
     def test_multilabel_learns_tags_from_the_files_it_composes(self):
         output = self.example("multilabel", "--batch=16")
-        self.assertRegex(output, r"F2: 0.[6-9]\d*\nvalid_3.png: [a-z-]+ \(")
+        self.assertGreater(float(output.split("F2: ")[1].split()[0]), 0.99)
+        self.assertEqual(sorted(output.split("valid_3.png:")[1].split()[::2]), ["bag", "boot", "shirt", "sneaker"])
 
     def test_photos_are_counted_and_need_their_weights(self):
         for label in range(10):
