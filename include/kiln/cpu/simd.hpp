@@ -1,14 +1,8 @@
 #pragma once
 
-// Without these two, Highway would not use AVX2 under -march=x86-64-v3, which lacks them. kiln needs neither.
-#if !defined(HWY_DISABLE_PCLMUL_AES) && !(defined(__PCLMUL__) && defined(__AES__))
-#define HWY_DISABLE_PCLMUL_AES
-#endif
-
-#include <hwy/highway.h>
-
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/compiler.hpp>
+#include <kiln/cpu/highway.hpp>
 #include <kiln/plan/target.hpp>
 
 /// Run-time code lives in an inline namespace of this name, so that files built with different -march do not swap
@@ -29,7 +23,7 @@ inline constexpr float_tag floats{};
 
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(floats));
 
-#if HWY_ARCH_ARM_A64 || defined(__AVX512F__)
+#if HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_STATIC_TARGET <= HWY_AVX3)
 inline constexpr detail::target this_target{lanes, 32};
 #else
 inline constexpr detail::target this_target{lanes, 16};
