@@ -56,9 +56,10 @@ int run(int argc, char** argv, const char* about, flags defaults, void (*job)(co
             app.add_option("--device", chosen.device, "Where to train")
                 ->check(CLI::IsMember({"cpu", "cuda"}))
                 ->capture_default_str();
+            app.add_option("--ranks", chosen.ranks, "Processes to share each batch, on MPI")->check(at_least_one);
             app.add_option("--save", chosen.save, "A safetensors file to save the model in")->check(why_not_writable);
             app.add_option("--checkpoints", chosen.checkpoints,
-                           "A folder for checkpoints; the same command then resumes");
+                           "A folder for checkpoints; the same command then resumes (default: one that Ctrl-C keeps)");
         }
         if (chosen.epochs > 0 || !chosen.report.empty()) {
             app.add_option("--seed", chosen.seed, "Decides initial weights and shuffling")->capture_default_str();

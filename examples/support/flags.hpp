@@ -15,6 +15,7 @@ struct flags {
     std::uint64_t seed = 1;
     int threads = 0;
     std::string device = "cpu";
+    int ranks = 0;  // 0: as many as were started
     std::filesystem::path data{};
     std::filesystem::path save{};
     std::filesystem::path checkpoints{};

@@ -1,29 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include <fmt/core.h>
 
-#ifdef __CUDACC__
-#include <kiln/cuda.hpp>
-#endif
-#include <kiln/kiln.hpp>
 #include <kiln/report/inspector.hpp>
 
+#include "device.hpp"
+#include "interruption.hpp"
 #include "reports.hpp"
 
 namespace example {
-
-/// For --device cuda, examples/run has nvcc compile the same source.
-#ifdef __CUDACC__
-using device = kiln::on_cuda<>;
-inline constexpr std::string_view device_name = "cuda";
-#else
-using device = kiln::on_cpu;
-inline constexpr std::string_view device_name = "cpu";
-#endif
 
 /// Gives `fit` a learner as the flags say, saves the model and then writes a report if asked, and returns the last
 /// epoch's figures.
@@ -32,9 +20,11 @@ kiln::epoch_result train(kiln::model<Net>& net, const Data& data, const Loss& lo
     if (chosen.device != device_name)
         throw kiln::error(
             fmt::format("this program is built for --device {}; examples/run builds it for either", device_name));
+    if (chosen.ranks > 0 && chosen.ranks != ranks)
+        throw kiln::error(
+            fmt::format("this program runs as {} rank(s); start it through examples/run for --ranks", ranks));
     kiln::learner learn{
         net, data, loss, device{}, {.batch = chosen.batch, .threads = chosen.threads, .seed = kiln::seed{chosen.seed}}};
-    if (!chosen.checkpoints.empty()) learn.checkpoint_to(chosen.checkpoints);
     std::optional<kiln::inspector<Net, const Data, Loss>> look;
     std::optional<kiln::rate_search> search;
     if (prepare_reports(chosen)) {
@@ -42,19 +32,26 @@ kiln::epoch_result train(kiln::model<Net>& net, const Data& data, const Loss& lo
         look.emplace(learn);
     }
     const auto report = [&] {
-        if (!look) return;
+        if (!look || !learn.is_first_rank()) return;
         kiln::run_record run = look->record(chosen.data.string());
         run.search = search;
         write_reports(chosen, {&run, 1}, "Training report");
     };
     std::vector<kiln::epoch_result> history;
     try {
-        history = fit(learn);
+        const interruption guard{learn.is_first_rank() ? chosen.checkpoints : "unused"};
+        learn.checkpoint_to(guard.folder());
+        learn.pause_when(interruption::is_asked_for);
+        try {
+            history = fit(learn);
+        } catch (const kiln::fit_paused& pause) {
+            guard.end_program(pause.what());
+        }
     } catch (const kiln::divergence&) {
         report();
         throw;
     }
-    if (!chosen.save.empty()) {
+    if (!chosen.save.empty() && learn.is_first_rank()) {
         kiln::save(net, chosen.save);
         fmt::print("Saved {}\n", chosen.save.string());
     }

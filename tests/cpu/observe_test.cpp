@@ -52,7 +52,7 @@ void compare_observed(const cpu::program& code, int batch, int threads) {
     detail::model_state model{code.graph};
     model.initialise(seed{batch});
     test::randomise_batchnorms(model);
-    cpu::training_engine engine{code, model, threads, 0, 1};  // in teams, however little the work
+    cpu::training_engine engine{code, model, threads, 0, kiln::detail::alone, 1};  // in teams, however little the work
     const std::span<const activation_summary> summaries = engine.observe(code);
     const auto no_loss = [&](std::int64_t /*sample*/, const float* /*output*/, float* gradient) {
         std::fill_n(gradient, code.graph.output().size(), 0.0F);

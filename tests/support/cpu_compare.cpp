@@ -61,7 +61,8 @@ void compare_training(const kiln::cpu::program& code, const model_state& start, 
     for (const int threads : {1, 3, 9}) {
         BOOST_TEST_INFO_SCOPE(threads << " threads, " << code.cpu.block_samples() << " samples in a block");
         model_state model = start;
-        kiln::cpu::training_engine engine{code, model, threads, 0, 1};  // in teams, however little the work
+        kiln::cpu::training_engine engine{code, model, threads, 0, kiln::detail::alone,
+                                          1};  // in teams, however little the work
         expected.check(measure_gradient(engine, code.graph.output(), images.data(), expected.targets()), engine, model);
     }
 }

@@ -9,7 +9,7 @@
 
 #include <kiln/core/crowding.hpp>
 #include <kiln/core/error.hpp>
-#include <kiln/core/flush_denormals.hpp>
+#include <kiln/core/float_mode.hpp>
 #include <kiln/core/function_ref.hpp>
 #include <kiln/core/pass_clock.hpp>
 
@@ -58,7 +58,7 @@ inline int resolve_threads(int threads) {
 inline void run_phases(int phases, int parts, function_ref<void(int, int)> work) {
     barrier meeting;
     const auto run_thread = [&](int thread, int threads) {
-        const flush_denormals flush;
+        const kernel_float_mode mode;
         double worked = 0;
         for (int phase = 0; phase < phases; ++phase) {
             if (phase > 0 && threads > 1) meeting.wait(threads);

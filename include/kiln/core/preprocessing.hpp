@@ -6,6 +6,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 #include <kiln/core/shape.hpp>
 
 namespace kiln {
@@ -29,7 +30,7 @@ struct preprocessing {
     bool operator==(const preprocessing&) const = default;
 
     void check() const {
-        if (!detail::is_finite(static_cast<float>(kept)) || kept <= 0 || kept > 1)
+        if (!detail::is_finite(kept) || kept <= 0 || kept > 1)
             detail::fail("preprocessing keeps {} of a picture; it must be above 0 and at most 1", kept);
     }
 };

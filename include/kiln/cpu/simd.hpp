@@ -2,7 +2,9 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/compiler.hpp>
+#include <kiln/core/finite.hpp>
 #include <kiln/cpu/highway.hpp>
+#include <kiln/cpu/start_up_check.hpp>
 #include <kiln/plan/target.hpp>
 
 /// Run-time code lives in an inline namespace of this name, so that files built with different -march do not swap
@@ -32,6 +34,12 @@ inline constexpr detail::target this_target{lanes, 16};
 constexpr detail::target target_for(detail::layout layout) { return {lanes, this_target.registers, layout}; }
 
 inline const char* instruction_set() { return hwy::TargetName(HWY_STATIC_TARGET); }
+
+#ifdef __OPTIMIZE__
+inline constexpr bool is_optimised = true;
+#else
+inline constexpr bool is_optimised = false;
+#endif
 
 HWY_INLINE vec zeros() { return hn::Zero(floats); }
 HWY_INLINE vec splat(float value) { return hn::Set(floats, value); }

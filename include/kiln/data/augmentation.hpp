@@ -9,6 +9,7 @@
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/compiler.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 #include <kiln/core/random.hpp>
 #include <kiln/core/shape.hpp>
 
@@ -27,7 +28,7 @@ struct augmentation {
 
     void check() const {
         const auto require = [](const char* name, double value, double most) {
-            if (!detail::is_finite(static_cast<float>(value)) || value < 0 || value > most)
+            if (!detail::is_within(value, 0, most))
                 detail::fail("the augmentation's {} is {}; it must be from 0 to {}", name, value, most);
         };
         require("shift", shift, 1e6);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/core/random.hpp>
 #include <kiln/data/data_set.hpp>
 
@@ -26,7 +27,7 @@ inline std::vector<index> shuffled(index count, random_key key) {
 
 /// Which samples validate: about this share of each stratum, but never the last of one.
 [[gnu::cold]] inline std::vector<bool> choose_validation(const std::vector<int>& strata, double share, seed from) {
-    if (!is_finite(static_cast<float>(share)) || share < 0 || share >= 1)
+    if (!is_finite(share) || share < 0 || share >= 1)
         fail("valid_share is {}; it must be at least 0 and below 1", share);
     std::map<int, index> wanted;
     for (const int stratum : strata) ++wanted[stratum];

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/gpu/crew.hpp>
 #include <kiln/gpu/pack.hpp>
 

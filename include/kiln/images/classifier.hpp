@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/data/data_set.hpp>
 #include <kiln/images/decode.hpp>
 #include <kiln/run/loss_check.hpp>

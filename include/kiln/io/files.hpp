@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,8 +35,8 @@ class input_file {
         size_ = status.st_size;
     }
 
-    explicit input_file(std::span<const std::byte> bytes)
-        : name_("the file in memory"), memory_(bytes.data()), size_(std::ssize(bytes)) {}
+    explicit input_file(std::span<const std::byte> bytes, std::string name = "the file in memory")
+        : name_(std::move(name)), memory_(bytes.data()), size_(std::ssize(bytes)) {}
 
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] index size() const { return size_; }
@@ -89,6 +90,14 @@ class input_file {
         std::remove(temporary.c_str());
         fail("cannot write {}: {}", path.string(), std::strerror(cause));
     }
+}
+
+/// What `replace_file` left of this path when its process was killed. Nobody else may be writing it.
+[[gnu::cold]] inline void remove_unfinished_files(const std::filesystem::path& path) {
+    std::error_code ignored;  // they only take up room
+    for (const auto& entry : std::filesystem::directory_iterator(path.parent_path(), ignored))
+        if (entry.path().extension() == ".tmp" && entry.path().stem().stem() == path.filename())
+            std::filesystem::remove(entry, ignored);
 }
 
 }  // namespace kiln::detail

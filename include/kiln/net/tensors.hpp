@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/net/graph.hpp>
 
 /// The tensors that a network's layers own, under PyTorch's names and in its layouts.

@@ -10,6 +10,7 @@
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/compiler.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 #include <kiln/core/shape.hpp>
 
 namespace kiln {
@@ -47,7 +48,7 @@ struct softmax_loss {
     }
 
     void check(const shape& output) const {
-        if (!(smoothing >= 0 && smoothing <= 1)) fail("label_smoothing is {}; it must be between 0 and 1", smoothing);
+        if (!is_within(smoothing, 0, 1)) fail("label_smoothing is {}; it must be between 0 and 1", smoothing);
         if (!weights.empty() && std::ssize(weights) != output.channels)
             fail("there are {} class_weights, but the network has {} classes", weights.size(), output.channels);
         for (const float each : weights)
@@ -179,7 +180,7 @@ struct binary_cross_entropy : detail::elementwise_loss {
 
     [[nodiscard]] static double weight(const float* targets, const shape& output) {
         for (detail::index i = 0; i < output.size(); ++i)
-            if (!detail::is_finite(targets[i]) || targets[i] < 0 || targets[i] > 1)
+            if (!detail::is_within(targets[i], 0, 1))
                 detail::fail("a target is {}, but binary_cross_entropy takes targets from 0 to 1", targets[i]);
         return static_cast<double>(output.size());
     }

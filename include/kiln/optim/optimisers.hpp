@@ -6,6 +6,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 
 namespace kiln {
 
@@ -31,14 +32,12 @@ concept optimiser = requires(const T method, step_settings now, std::int64_t ste
 namespace detail {
 
 inline void require_fraction(const char* name, double value) {
-    if (!is_finite(static_cast<float>(value)) || value < 0 || value >= 1)
-        fail("{} is {}; it must be at least 0 and below 1", name, value);
+    if (!is_finite(value) || value < 0 || value >= 1) fail("{} is {}; it must be at least 0 and below 1", name, value);
 }
 
 inline void require_rate(const char* name, double value) {
     constexpr double most = 1e6;  // so that an update cannot overflow
-    if (!is_finite(static_cast<float>(value)) || value < 0 || value > most)
-        fail("{} is {}; it must be from 0 to {}", name, value, most);
+    if (!is_within(value, 0, most)) fail("{} is {}; it must be from 0 to {}", name, value, most);
 }
 
 }  // namespace detail
@@ -67,7 +66,8 @@ struct adam {
 
     void check() const {
         detail::require_fraction("adam's square_momentum", square_momentum);
-        if (!(static_cast<float>(eps) > 0)) detail::fail("adam's eps is {}; it must be above 0", eps);
+        if (detail::is_nan(eps) || static_cast<float>(eps) <= 0)
+            detail::fail("adam's eps is {}; it must be above 0", eps);
     }
 
     /// Steps count from 1. As in fastai, the bias correction takes the current momentum.

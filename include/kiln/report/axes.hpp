@@ -7,6 +7,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 
 /// Pieces of gnuplot scripts that the plots share.
 namespace kiln::detail {
@@ -20,7 +21,7 @@ struct curve {
 
     /// A point that is not finite is left out.
     void add(double at, double value) {
-        if (!is_finite(static_cast<float>(value))) return;
+        if (!is_finite(value)) return;
         x.push_back(at);
         y.push_back(value);
     }

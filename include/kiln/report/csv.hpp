@@ -6,6 +6,7 @@
 #include <string_view>
 #include <system_error>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/files.hpp>
 #include <kiln/report/escape.hpp>
 #include <kiln/report/findings.hpp>
@@ -17,8 +18,7 @@ namespace detail {
 /// ",a,b,c". A figure that does not apply is an empty field.
 [[gnu::cold]] inline std::string csv_numbers(std::initializer_list<double> numbers) {
     std::string fields;
-    for (const double number : numbers)
-        fields += is_finite(static_cast<float>(number)) ? fmt::format(",{:.7g}", number) : ",";
+    for (const double number : numbers) fields += is_finite(number) ? fmt::format(",{:.7g}", number) : ",";
     return fields;
 }
 

@@ -22,6 +22,7 @@ concept inspectable = requires(T learn) {
     learn.data().valid;
     learn.loss();
     learn.threads();
+    learn.is_first_rank();
 };
 
 inline namespace KILN_ISA {
@@ -79,24 +80,15 @@ class inspector {
     [[gnu::cold]] void predict_all(detail::batch<target>& batch, detail::sample_log& log) const {
         constexpr detail::index at_once =
             std::clamp<detail::index>((1 << 22) / detail::graph_of<Net>.input.size(), 1, 256);
-        cpu::inference_engine engine{cpu::validation_program<Net>(), net_->state(), threads_};
-        std::vector<float> outputs;
-        std::vector<float> unused_gradient(output.size());
         const auto count = static_cast<detail::index>(data_->valid.size());
-        batch.for_each(
-            data_->valid, detail::spaced_samples(count, count), at_once, [&](std::span<const detail::index> some) {
-                outputs.resize(some.size() * output.size());
-                engine.predict(batch.images(), outputs);
-                for (std::size_t i = 0; i < some.size(); ++i) {
-                    const double weight = loss_.weight(batch.targets_of(i), output);
-                    detail::judged_sample sample = sample_at(batch, i, some[i]);
-                    sample.outputs = outputs.data() + (i * output.size());
-                    if (weight > 0)
-                        sample.loss =
-                            loss_.sum(sample.outputs, batch.targets_of(i), output, 0, unused_gradient.data()) / weight;
-                    log.add_prediction(sample);
-                }
-            });
+        cpu::for_each_prediction<Net>(net_->state(), threads_, loss_, data_->valid,
+                                      detail::spaced_samples(count, count), batch, at_once,
+                                      [&](const cpu::prediction& one) {
+                                          detail::judged_sample sample = sample_at(batch, one.place, one.sample);
+                                          sample.outputs = one.outputs;
+                                          if (one.loss.count > 0) sample.loss = one.loss.mean();
+                                          log.add_prediction(sample);
+                                      });
     }
 
     const model<Net>* net_;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/report/plot.hpp>
 #include <kiln/report/run_record.hpp>
 

@@ -28,7 +28,8 @@ struct report_writer {
     std::filesystem::path file;
     report_request request;
 
-    [[gnu::cold]] void at_end(const fit_state& /*fit*/) const {
+    [[gnu::cold]] void at_end(const fit_state& fit) const {
+        if (!fit.is_first_rank) return;
         try {
             run_record run = record();
             run.search = request.search;
@@ -50,8 +51,8 @@ inline namespace KILN_ISA {
 template <inspectable Learner>
 [[gnu::cold]] void report_to(Learner& learn, const std::filesystem::path& file, report_request request = {}) {
     detail::check_layer_names(request.page, {&learn.net().state().graph(), 1});
-    prepare_report(file);
-    if (!request.csv.empty()) prepare_csv(request.csv);
+    if (learn.is_first_rank()) prepare_report(file);
+    if (learn.is_first_rank() && !request.csv.empty()) prepare_csv(request.csv);
     learn.add_callback(
         detail::report_writer{[look = inspector{learn}] { return look.record(); }, file, std::move(request)});
 }

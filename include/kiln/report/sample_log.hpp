@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/report/run_record.hpp>
 #include <kiln/train/metrics.hpp>
 
@@ -40,8 +41,7 @@ class sample_log {
             if (sample.labels[pixel] != ignored_)
                 ++run_->confusion[{sample.labels[pixel], accuracy::best_class(sample.outputs + pixel, output_)}];
 
-        const double rank =
-            is_finite(static_cast<float>(sample.loss)) ? sample.loss : std::numeric_limits<double>::max();
+        const double rank = is_finite(sample.loss) ? sample.loss : std::numeric_limits<double>::max();
         const auto place = std::upper_bound(losses_.begin(), losses_.end(), rank, std::greater{}) - losses_.begin();
         if (place >= pictures) return;
         std::vector<std::string> caption{truth(sample), fmt::format("loss {:.3g}", sample.loss)};

@@ -81,8 +81,9 @@ std::string summary() {
     [[maybe_unused]] constexpr auto checked = sizeof(detail::checked<Net>);
     if constexpr (detail::is_valid<Net>) {
         return detail::summary_table(detail::graph_of<Net>, detail::stages_of<Net>) +
-               fmt::format("Kernels: {}, {} floats per vector. Threads by default: {}.\n", cpu::instruction_set(),
-                           cpu::lanes, detail::resolve_threads(0));
+               fmt::format("Kernels: {}, {} floats per vector{}. Threads by default: {}.\n", cpu::instruction_set(),
+                           cpu::lanes, cpu::is_optimised ? "" : ", not optimised (compile with -O3)",
+                           detail::resolve_threads(0));
     } else {
         return {};
     }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/report/activation_plots.hpp>
 #include <kiln/report/confusion_plot.hpp>
 #include <kiln/report/diagram.hpp>
@@ -41,7 +42,7 @@ inline constexpr const char* plots_start = "<div class=\"plots\">\n";
 }
 
 [[gnu::cold]] inline std::string number_cell(double number, fmt::string_view format) {
-    if (!is_finite(static_cast<float>(number))) return "<td>–</td>";
+    if (!is_finite(number)) return "<td>–</td>";
     return "<td>" + fmt::vformat(format, fmt::make_format_args(number)) + "</td>";
 }
 

@@ -2,7 +2,8 @@
 
 namespace kiln {
 
-/// Where a `learner`, `trainer` or `predictor` works. The other one is `on_cuda`, in kiln/cuda.hpp.
+/// Where a `learner`, `trainer` or `predictor` works. The others are `on_cuda` in kiln/cuda.hpp and, for training,
+/// `on_mpi` in kiln/mpi.hpp.
 template <class T>
 concept device = T::is_device;
 

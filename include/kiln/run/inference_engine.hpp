@@ -108,7 +108,7 @@ class inference_engine {
     /// A block is worth running when three quarters of its lanes are used.
     void run_alone(detail::range samples, const float* images, float* outputs, float* scratch,
                    std::span<double> seconds) const {
-        const detail::flush_denormals flush;
+        const detail::kernel_float_mode mode;
         const index worth = general_ ? (samples.size() + (lanes / 4)) / lanes * lanes : samples.size();
         const index batched = by_batch_ ? std::min(samples.size(), worth) : 0;
         if (batched > 0)

@@ -6,6 +6,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 
 namespace kiln {
 namespace detail {

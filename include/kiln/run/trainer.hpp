@@ -7,9 +7,9 @@
 
 #include <kiln/optim/losses.hpp>
 #include <kiln/optim/optimisers.hpp>
-#include <kiln/run/device.hpp>
 #include <kiln/run/loss_check.hpp>
 #include <kiln/run/model.hpp>
+#include <kiln/run/ranks.hpp>
 #include <kiln/run/training_engine.hpp>
 
 namespace kiln {
@@ -40,12 +40,14 @@ void apply_rule(const Rule rule, const update_job job, float shrink) {
 inline namespace KILN_ISA {
 namespace back_end {
 
-/// What takes a `trainer`'s steps. This is the CPU's; each other device has a specialisation.
+/// What takes a `trainer`'s steps. This one runs on CPUs; each other device has a specialisation.
 template <class Device, class Net, class Loss, class Optimiser>
 class stepper : public cpu::training_engine {
   public:
     stepper(detail::model_state& model, const Loss& /*loss*/, int threads)
-        : training_engine(cpu::training_program<Net>(), model, threads, Optimiser::states) {}
+        : training_engine(cpu::training_program<Net>(), model, threads, Optimiser::states, detail::ranks_of<Device>()) {
+        if constexpr (detail::has_ranks<Device>) take_first_ranks_model(Device::group(), model);
+    }
 
     static void check_address(const typename Loss::target* /*targets*/) {}
 
@@ -97,7 +99,8 @@ class trainer : detail::loss_verdict<Net, Loss> {
         : trainer(net, std::move(loss), Optimiser{}, options) {}
 
     /// One step on a batch of any size, [image][channel][row][column] and not normalised. Returns the batch's loss
-    /// before the step. If it throws, the model and the optimiser are as they were.
+    /// before the step. If it throws, the model and the optimiser are as they were. Under `on_mpi`, each rank gives its
+    /// own part of the batch.
     float operator()(std::span<const float> images, std::span<const target> targets, double rate) {
         return (*this)(images, targets, {rate, method_.momentum});
     }
@@ -110,15 +113,21 @@ class trainer : detail::loss_verdict<Net, Loss> {
     /// For kiln's own use: the same without waiting for the loss, and on a batch that is known to be good, whose mean
     /// has the divisor `weight`.
     void add_step(std::span<const float> images, std::span<const target> targets, step_settings now) {
-        constexpr shape output = detail::graph_of<Net>.output();
-        constexpr detail::index per_sample = Loss::targets_per_sample(output);
-        const detail::index batch = detail::count_images(images.size(), detail::graph_of<Net>.input);
-        if (batch == 0) detail::fail("images is empty; a training step needs at least one");
-        if (std::ssize(targets) != batch * per_sample)
-            detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch,
-                         batch * per_sample, per_sample);
-        engine_.check_address(targets.data());
-        add_step(detail::host_batch<target>{images, targets, batch}, detail::total_weight(loss_, targets, output), now);
+        constexpr detail::index per_sample = Loss::targets_per_sample(detail::graph_of<Net>.output());
+        const detail::rank_group& ranks = detail::ranks_of<Device>();
+        detail::index batch = 0;
+        double weight = 0;
+        ranks.together("checking a batch", [&] {
+            batch = detail::count_images(images.size(), detail::graph_of<Net>.input);
+            if (batch == 0) detail::fail("images is empty; a training step needs at least one");
+            if (std::ssize(targets) != batch * per_sample)
+                detail::fail("targets holds {} values, but {} images need {} ({} each)", targets.size(), batch,
+                             batch * per_sample, per_sample);
+            engine_.check_address(targets.data());
+            weight = detail::total_weight(loss_, targets, detail::graph_of<Net>.output());
+        });
+        ranks.add_up({&weight, 1});
+        add_step(detail::host_batch<target>{images, targets, batch}, weight, now);
     }
     template <class Batch>
     void add_step(const Batch& batch, double weight, step_settings now) {
@@ -151,7 +160,7 @@ class trainer : detail::loss_verdict<Net, Loss> {
     /// From now on each step measures the output of every layer that has parameters. Returns where it leaves the
     /// figures, which lasts as long as the trainer.
     std::span<const activation_summary> observe_activations()
-        requires std::same_as<Device, on_cpu>
+        requires detail::trains_on_cpus<Device>
     {
         return engine_.observe(cpu::observed_program<Net>());
     }

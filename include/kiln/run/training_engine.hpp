@@ -5,6 +5,8 @@
 #include <vector>
 
 #include <kiln/core/executor.hpp>
+#include <kiln/core/finite.hpp>
+#include <kiln/run/batch_sums.hpp>
 #include <kiln/run/optimiser_state.hpp>
 #include <kiln/run/step_checks.hpp>
 #include <kiln/run/training_worker.hpp>
@@ -27,20 +29,23 @@ struct update_job {
 ///     pack the weights | the plan's segments, one by one | add up the gradients | update, if all is finite
 ///
 /// Where there are threads to spare, each block of samples goes to a team, which shares every pass and meets after it.
+/// Where there are several ranks, the first thread exchanges sums with theirs between any two of those stages.
 class training_engine {
   public:
     using updater = detail::function_ref<void(const update_job&)>;
 
     /// `least_share` is the vector multiply-adds of a pass, forwards, that repay a team's meeting after it.
     [[gnu::cold]] training_engine(const program& code, detail::model_state& model, int threads, int optimiser_states,
-                                  index least_share = 10'000)
+                                  const detail::rank_group& ranks = detail::alone, index least_share = 10'000)
         : code_(code),
           model_(&model),
-          threads_(detail::resolve_threads(threads)),
+          ranks_(&ranks),
+          threads_(ranks.threads(threads)),
           least_share_(least_share),
           memory_(detail::plan_memory(code.graph, code.plan, code.cpu)),
           input_(code.graph.input.channels),
           shared_(static_cast<std::size_t>(code.plan.pass_count)),
+          sums_(code.graph, ranks),
           gradient_(model.size()),
           optimiser_{aligned_floats{model.size() * optimiser_states}, detail::parameter_groups{code.graph}} {
         make_kernels();
@@ -67,32 +72,44 @@ class training_engine {
     /// From now on, adds the first thread's time in each pass to `seconds`.
     void time_passes(std::span<double> seconds) { pass_seconds_ = seconds; }
 
-    /// Returns the sum of the samples' losses times `factor`.
-    float step(const float* images, index batch, sample_loss loss, double factor, updater update) {
-        prepare(batch);
+    /// `images` are this rank's part of the batch. Returns the sum of the whole batch's losses times `factor`.
+    float step(const float* images, index samples, sample_loss loss, double factor, updater update) {
+        ranks_->together("taking a step", [&] { prepare(samples); });
+        sums_.begin_step(active(), samples);
+        check_batch_size(code_.graph, sums_.samples());
         const detail::random_key dropout =
             detail::random_key{model_->random_seed(), detail::random_use::dropout}[optimiser_.all_steps];
-        const training_step step{code_, memory_, *model_, optimiser_.groups, shared_, input_.scaling(), images,
-                                 batch, loss,    dropout};
+        const training_step step{code_,   memory_,          *model_, optimiser_.groups,
+                                 shared_, input_.scaling(), images,  sums_.first_sample(),
+                                 loss,    dropout};
         const int legs = team_size_ > 1 ? code_.plan.pass_count : static_cast<int>(memory_.segments.size());
+        const int phases_each = ranks_->is_alone() ? 1 : 2;
         std::atomic<bool> is_finite = true;
-        detail::run_phases(legs + 3, parts_, [&](int phase, int part) {
-            if (phase == 0) {
+        double total_loss = 0;
+        detail::run_phases(((legs + 2) * phases_each) + 1, parts_, [&](int phase, int part) {
+            const int stage = phase / phases_each;
+            if (phase % phases_each > 0) {
+                if (part > 0) return;
+                if (stage < legs && first_pass_of(stage).is_meeting()) sums_.exchange(first_pass_of(stage));
+                if (stage == legs + 1) is_finite = exchange_results(total_loss, factor);
+            } else if (stage == 0) {
                 pack(part);
-            } else if (phase <= legs) {
-                run_leg(step, phase - 1, part);
-            } else if (phase == legs + 1) {
-                if (!collect(part) || !detail::is_finite(mean_loss(factor))) is_finite = false;
+            } else if (stage <= legs) {
+                run_leg(step, stage - 1, part);
+            } else if (stage == legs + 1) {
+                if (part == 0) total_loss = sums_.own_loss();
+                if (!collect(part) || (part == 0 && !detail::is_finite(total_loss * factor))) is_finite = false;
             } else if (is_finite) {
                 commit(part, update);
             }
         });
-        if (!is_finite) report_divergence(*model_, gradient_.data(), mean_loss(factor), optimiser_.all_steps + 1);
+        const auto mean_loss = static_cast<float>(total_loss * factor);
+        if (!is_finite) report_divergence(*model_, gradient_.data(), mean_loss, optimiser_.all_steps + 1);
         if (summarise_ != nullptr)
-            summarise_(code_.graph, std::span(workers_).first(active().size()), activations_.data());
+            summarise_(code_.graph, std::span(workers_).first(active().size()), *ranks_, activations_.data());
         ++optimiser_.steps;
         ++optimiser_.all_steps;
-        return mean_loss(factor);
+        return mean_loss;
     }
 
   private:
@@ -121,9 +138,7 @@ class training_engine {
     }
 
     void prepare(index batch) {
-        check_batch_size(code_.graph, batch);
         model_->numbers().write();  // before threads share it
-        batch_ = batch;
         const auto teams =
             static_cast<int>(std::min<index>(threads_, detail::divide_up<index>(batch, code_.cpu.block_samples())));
         const index pass_work =
@@ -136,13 +151,17 @@ class training_engine {
         input_.read(*model_);
     }
 
-    /// What a part does between two meetings: a segment, or in a team one pass.
+    /// A leg is what a part does between two meetings: a segment, or in a team one pass.
+    [[nodiscard]] const detail::pass& first_pass_of(int leg) const {
+        return code_.plan.passes[team_size_ > 1 ? leg : memory_.segments[static_cast<std::size_t>(leg)].first];
+    }
+
     void run_leg(const training_step& step, int leg, int part) {
         const detail::segment* segment = team_size_ > 1 ? memory_.segments.data() : memory_.segments.data() + leg;
         while (team_size_ > 1 && segment->last <= leg) ++segment;
         const detail::range passes =
             team_size_ > 1 ? detail::range{leg, leg + 1} : detail::range{segment->first, segment->last};
-        settle(code_.plan.passes[passes.first], part);
+        settle(first_pass_of(leg), part);
         const detail::share share{part % team_size_, team_size_};
         worker(part).run(step, *segment, passes, worker(part - share.part), share,
                          part == 0 ? pass_seconds_ : std::span<double>{});
@@ -157,21 +176,6 @@ class training_engine {
                                             {part, parts_}, worker(part).workspace());
     }
 
-    [[nodiscard]] channel_sums::total total_of(channel_sums training_worker::layer_sums::* sums, int node,
-                                               int channel) const {
-        channel_sums::total all;
-        for (const training_worker& each : active()) {
-            all.first += (each[node].*sums)[channel].first;
-            all.second += (each[node].*sums)[channel].second;
-        }
-        return all;
-    }
-
-    [[nodiscard]] detail::batch_statistics statistics_of(int node, int channel) const {
-        return {total_of(&training_worker::layer_sums::values, node, channel),
-                static_cast<double>(batch_ * code_.graph[node].out.pixels())};
-    }
-
     /// Each part adds up all parts' sums for itself, which is cheaper than meeting a second time.
     void settle(const detail::pass& meeting, int part) {
         if (!meeting.is_meeting()) return;
@@ -179,18 +183,18 @@ class training_engine {
         const detail::node& layer = code_.graph[node];
         float* table = worker(part)[node].table.data();
         for (int c = 0; c < layer.out.channels; ++c) {
-            const detail::batch_statistics batch = statistics_of(node, c);
+            const detail::batch_statistics batch = sums_.statistics(node, c);
             if (meeting.loop == loop_kind::settle_statistics) {
                 set_norm(table, *model_, node, c, batch.mean, batch.variance);
             } else {
-                batch.set_gradient_rows(table + c, norm_pitch(layer.out.channels),
-                                        total_of(&training_worker::layer_sums::gradients, node, c), layer.setting);
+                batch.set_gradient_rows(table + c, norm_pitch(layer.out.channels), sums_.gradients(node, c),
+                                        layer.setting);
             }
         }
     }
 
-    /// Adds up a share of the gradients; a batchnorm's next running statistics wait in their places. Says if all are
-    /// finite.
+    /// Adds up a share of the gradients; a batchnorm's next running statistics wait in their places, on the first
+    /// rank alone. Says if all are finite.
     bool collect(int part) {
         const detail::share share{part, parts_};
         bool is_finite = true;
@@ -207,16 +211,24 @@ class training_engine {
 
             const detail::range channels = share.of(layer.bias ? layer.out.channels : 0);
             for (auto c = static_cast<int>(channels.first); c < channels.last; ++c) {
-                const detail::two_sums gradients = total_of(&training_worker::layer_sums::gradients, node, c);
+                const detail::two_sums gradients = sums_.own_gradients(node, c);
                 put(node, tensor_role::bias, c, gradients.first);
                 if (layer.op != operation::batchnorm) continue;
-                const detail::batch_statistics batch = statistics_of(node, c);
+                const detail::batch_statistics batch = sums_.statistics(node, c);
                 put(node, tensor_role::weight, c, batch.weight_gradient(gradients, layer.setting));
                 for (const tensor_role role : {tensor_role::running_mean, tensor_role::running_var})
-                    put(node, role, c, batch.moved(role, model_->data(node, role)[c], layer.momentum));
+                    put(node, role, c,
+                        ranks_->is_first() ? batch.moved(role, model_->data(node, role)[c], layer.momentum) : 0);
             }
         }
         return is_finite;
+    }
+
+    /// Adds up the ranks' gradients and losses. Says if the sums are finite.
+    bool exchange_results(double& loss, double factor) {
+        ranks_->add_up({gradient_.data(), static_cast<std::size_t>(gradient_.size())});
+        ranks_->add_up({&loss, 1});
+        return detail::is_finite(loss * factor) && !overflowed_tensor(*model_, gradient_.data());
     }
 
     void commit(int part, updater update) {
@@ -239,26 +251,21 @@ class training_engine {
         });
     }
 
-    [[nodiscard]] float mean_loss(double factor) const {
-        double sum = 0;
-        for (const training_worker& each : active()) sum += each.loss();
-        return static_cast<float>(sum * factor);
-    }
-
     program code_;
     detail::model_state* model_;
+    const detail::rank_group* ranks_;
     int threads_;
     index least_share_;
     detail::memory_plan memory_;
     input_normaliser input_;
     std::vector<shared_pass> shared_;  // [pass]
     std::vector<training_worker> workers_;
+    batch_sums sums_;
     aligned_floats gradient_;
     detail::optimiser_state optimiser_;
     std::span<double> pass_seconds_;
     std::vector<activation_summary> activations_;
     decltype(&summarise_activations) summarise_ = nullptr;  // a pointer, so that other programs do not compile it
-    index batch_ = 0;
     int parts_ = 0;
     int team_size_ = 1;
 };

@@ -28,7 +28,7 @@ struct training_step {
     const std::vector<shared_pass>& shared;
     input_scaling scaling;
     const float* images;
-    index batch;
+    index first_sample;  // of these, in the batch of all ranks
     sample_loss loss;
     detail::random_key dropout;
 };
@@ -173,7 +173,7 @@ class alignas(64) training_worker {
         } else if (each.loop == loop_kind::draw_mask) {
             for (index block = 0; block < samples.blocks; ++block)
                 draw_mask(layer, step.code.cpu, step.dropout[each.node],
-                          samples.first_sample + (block * block_samples_), samples.live_lanes,
+                          step.first_sample + samples.first_sample + (block * block_samples_), samples.live_lanes,
                           target + (block * step.code.cpu.block_floats(layer.in)));
         } else if (each.loop == loop_kind::weight_gradient) {
             if (step.groups.is_frozen(each.node)) return;
@@ -197,16 +197,5 @@ class alignas(64) training_worker {
     detail::range samples_;
     double loss_ = 0;
 };
-
-/// Adds up what the workers observed in a step: a summary for each layer with parameters.
-inline void summarise_activations(const detail::graph_view& graph, std::span<training_worker> workers,
-                                  activation_summary* summaries) {
-    for (int node = 0; node < graph.size; ++node) {
-        if (graph[node].parameter_count() == 0) continue;
-        activation_totals all;
-        for (training_worker& each : workers) each[node].activations->add_into(all);
-        *summaries++ = all.summary(graph[node].name.text);
-    }
-}
 
 }  // namespace kiln::cpu::inline KILN_ISA

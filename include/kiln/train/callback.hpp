@@ -24,7 +24,7 @@ concept callback = requires(T watch, fit_state& fit) { watch.before_fit(fit); } 
 
 namespace detail {
 
-enum class fit_event : std::uint8_t { before_fit, after_batch, after_epoch, after_fit, at_end };
+enum class fit_event : std::uint8_t { before_fit, after_batch, after_epoch, after_fit, at_end, pause };
 
 /// Either half is enough, so that lacking the other is a compile error.
 template <class T>

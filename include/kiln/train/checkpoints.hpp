@@ -2,27 +2,28 @@
 
 #include <chrono>
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/weights.hpp>
-#include <kiln/train/fit_loop.hpp>
+#include <kiln/train/recipe.hpp>
 
 namespace kiln::detail {
-
-inline std::size_t hash_of(std::string_view bytes) { return std::hash<std::string_view>{}(bytes); }
 
 /// A file for each fit of a program, so that running it again finds the model as it was at the end of each. Random
 /// numbers follow from the seeds and the counts of steps, so they need no state. See docs/files.md.
 template <class Json = nlohmann::json>
 class checkpoints final : public fit_store {
   public:
-    /// `recipe` has a line for each thing that the learner's results depend on.
-    [[gnu::cold]] checkpoints(std::filesystem::path folder, double interval, std::string recipe)
-        : folder_(std::move(folder)), interval_(interval), learner_recipe_(std::move(recipe)) {
-        if (!(interval >= 0)) fail("the seconds between checkpoints are {}; they cannot be negative", interval);
+    /// Only the first rank uses the folder.
+    [[gnu::cold]] checkpoints(std::filesystem::path folder, double interval, std::string recipe,
+                              const rank_group& ranks)
+        : folder_(std::move(folder)), interval_(interval), learner_recipe_(std::move(recipe)), ranks_(&ranks) {
+        if (is_nan(interval) || interval < 0)
+            fail("the seconds between checkpoints are {}; they cannot be negative", interval);
+        if (!ranks.is_first()) return;
         std::error_code status;
         std::filesystem::create_directories(folder_, status);
         if (status || access(folder_.c_str(), W_OK) != 0)
@@ -34,35 +35,25 @@ class checkpoints final : public fit_store {
         path_ = folder_ / fmt::format("fit-{}.safetensors", ++fits_);
         recipe_ = learner_recipe_ + fit_recipe(fit, schedule, callbacks);
         last_write_ = clock::now();
-        if (!std::filesystem::exists(path_)) return false;
-
-        const safetensors_reader<Json> file{input_file{path_}};
-        model_state weights = *fit.weights;
-        read_model(file, std::nullopt, weights);
-        if (!file.metadata().contains(recipe_key)) fail("{} is a weight file, not a checkpoint", file.name());
-        if (const std::string& stored = file.metadata().at(recipe_key); stored != recipe_) {
-            const line_difference line{stored, recipe_};
-            fail(
-                R"({} is from another run: it has "{:.200}", where this one has "{}". To start afresh, remove its folder or name another)",
-                file.name(), line.first, line.second);
-        }
-        aligned_floats optimiser{fit.optimiser->values.read().size()};
-        for_each_state(weights, optimiser, [&](const std::string& name, std::span<float> values) {
-            file.read_floats(name, {std::ssize(values)}, values);
+        bool is_found = false;
+        std::string bytes;  // for the other ranks, which may not share a file system
+        ranks_->together("looking for a checkpoint", [&] {
+            if (!ranks_->is_first()) return;
+            remove_unfinished_files(path_);
+            is_found = std::filesystem::exists(path_);
+            if (!is_found || ranks_->is_alone()) return;
+            const input_file file{path_};
+            bytes = file.read_all(file.size());
         });
-        progress counts;
-        file.read(named("progress"), "F64", {progress_numbers}, std::span(&counts, 1));
-        read_progress(counts, file.template read_list<double>(named("history"), "F64"), fit);
-        for (std::size_t i = 0; i < callbacks.size(); ++i) {
-            const auto saved = file.template read_list<char>(named(fmt::format("callback.{}", i)), "U8");
-            callbacks[i]->load_state({saved.data(), saved.size()});
-        }
-        *fit.weights = std::move(weights);
-        fit.optimiser->values = std::move(optimiser);
-        fit.optimiser->groups.freeze_to(static_cast<int>(counts.frozen_groups));
-        fit.optimiser->steps = static_cast<index>(counts.optimiser_steps);
-        fit.optimiser->all_steps += fit.batches_done;
-        return counts.is_finished != 0;
+        ranks_->take_from_first(bytes);
+        bool is_finished = false;
+        ranks_->together("reading a checkpoint", [&] {
+            if (is_found || !bytes.empty())
+                is_finished =
+                    restore(is_found ? input_file{path_} : input_file{std::as_bytes(std::span(bytes)), path_.string()},
+                            fit, callbacks);
+        });
+        return is_finished;
     }
 
     [[gnu::cold]] void keep(fit_event after, const fit_state& fit, const callback_list& callbacks) override {
@@ -125,28 +116,35 @@ class checkpoints final : public fit_store {
             });
     }
 
-    [[nodiscard, gnu::cold]] static std::string fit_recipe(const fit_state& fit, schedule_ref schedule,
-                                                           const callback_list& callbacks) {
-        const auto rounded = [](double number) { return fmt::format("{:.6g}", number); };
-        const auto settings = [&](double position) {
-            return fmt::format("{:.6g} at {:.6g}", schedule(position).rate, schedule(position).momentum);
-        };
-        std::string training_settings;  // which a signature leaves out
-        for (const node& layer : fit.weights->graph()) {
-            if (layer.op == operation::dropout) training_settings += fmt::format(" p={}", layer.setting);
-            if (layer.op == operation::batchnorm) training_settings += fmt::format(" {}", layer.momentum);
+    /// Says whether the fit was finished.
+    [[gnu::cold]] bool restore(input_file source, fit_state& fit, const callback_list& callbacks) const {
+        const safetensors_reader<Json> file{std::move(source)};
+        model_state weights = *fit.weights;
+        read_model(file, std::nullopt, weights);
+        if (!file.metadata().contains(recipe_key)) fail("{} is a weight file, not a checkpoint", file.name());
+        if (const std::string& stored = file.metadata().at(recipe_key); stored != recipe_) {
+            const line_difference line{stored, recipe_};
+            fail(
+                R"({} is from another run: it has "{:.200}", where this one has "{}". To start afresh, remove its folder or name another)",
+                file.name(), line.first, line.second);
         }
-        const parameter_groups& groups = fit.optimiser->groups;
-        const normalisation scaling = fit.weights->input_normalisation().value_or(normalisation::none());
-        return fmt::format(
-            "epochs {}\nrates and momenta {}\ngroups from layers {}, {} frozen, with rates times {}\nmetrics "
-            "{}\ncallbacks {}\ndropouts and batchnorm momenta{}\n"
-            "normalisation {} and {}\nsteps before {} and {}\nstarting weights {:x}\n",
-            fit.epochs, joined(std::array{0.0, 0.25, 0.5, 0.99}, settings), list_text(groups.starts()), groups.frozen(),
-            joined(groups.factors(), rounded), joined(fit.metric_names, json_string),
-            joined(callbacks, [](const auto& each) { return each->settings(); }), training_settings,
-            joined(scaling.mean(), rounded), joined(scaling.deviation(), rounded), fit.optimiser->all_steps,
-            fit.optimiser->steps, hash_of(fit.weights->snapshot()));
+        aligned_floats optimiser{fit.optimiser->values.read().size()};
+        for_each_state(weights, optimiser, [&](const std::string& name, std::span<float> values) {
+            file.read_floats(name, {std::ssize(values)}, values);
+        });
+        progress counts;
+        file.read(named("progress"), "F64", {progress_numbers}, std::span(&counts, 1));
+        read_progress(counts, file.template read_list<double>(named("history"), "F64"), fit);
+        for (std::size_t i = 0; i < callbacks.size(); ++i) {
+            const auto saved = file.template read_list<char>(named(fmt::format("callback.{}", i)), "U8");
+            callbacks[i]->load_state({saved.data(), saved.size()});
+        }
+        *fit.weights = std::move(weights);
+        fit.optimiser->values = std::move(optimiser);
+        fit.optimiser->groups.freeze_to(static_cast<int>(counts.frozen_groups));
+        fit.optimiser->steps = static_cast<index>(counts.optimiser_steps);
+        fit.optimiser->all_steps += fit.batches_done;
+        return counts.is_finished != 0;
     }
 
     [[gnu::cold]] void read_progress(const progress& counts, const std::vector<double>& history, fit_state& fit) const {
@@ -156,11 +154,10 @@ class checkpoints final : public fit_store {
             return static_cast<double>(std::min<index>(epochs, fit.epochs) * fit.batches);
         };
         const bool fits_optimiser =
-            counts.frozen_groups >= 0 && counts.frozen_groups < fit.optimiser->groups.size() &&
-            counts.optimiser_steps >= 0 &&
-            counts.optimiser_steps <= static_cast<double>(fit.optimiser->all_steps) + counts.batches_done;
+            is_within(counts.frozen_groups, 0, fit.optimiser->groups.size() - 1) &&
+            is_within(counts.optimiser_steps, 0, static_cast<double>(fit.optimiser->all_steps) + counts.batches_done);
         if (!fits_optimiser || rows * width != std::ssize(history) || rows > fit.epochs ||
-            !(counts.batches_done >= through(rows) && counts.batches_done <= through(rows + 1)))
+            !is_within(counts.batches_done, through(rows), through(rows + 1)))
             fail("{} is damaged: it has {} figures of epochs after {} batches", path_.string(), history.size(),
                  counts.batches_done);
         for (const double* row = history.data(); row != history.data() + history.size(); row += width)
@@ -174,6 +171,7 @@ class checkpoints final : public fit_store {
     std::filesystem::path folder_;
     double interval_;  // seconds
     std::string learner_recipe_;
+    const rank_group* ranks_;
     int fits_ = 0;
     std::filesystem::path path_;  // these three are of the fit in hand
     std::string recipe_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/optim/losses.hpp>
 #include <kiln/run/model_state.hpp>
 #include <kiln/train/batch.hpp>

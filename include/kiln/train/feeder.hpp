@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
-#include <kiln/run/inference_engine.hpp>
 #include <kiln/run/trainer.hpp>
 #include <kiln/train/batch.hpp>
 #include <kiln/train/fit_loop.hpp>
 #include <kiln/train/metrics.hpp>
+#include <kiln/train/predictions.hpp>
 
 /// How a `learner`'s data reaches its device.
 namespace kiln {
@@ -19,6 +19,7 @@ struct feeding {
     int threads;
     augmentation augment;
     seed shuffle_seed;
+    const rank_group* ranks;
 
     [[nodiscard]] bool augments() const { return augment != augmentation{}; }
     [[nodiscard]] random_key augmentation_key(index epoch) const {
@@ -39,6 +40,15 @@ struct scores {
     void add_metrics(const float* values, const Target* wanted, const shape& output) {
         for (std::size_t m = 0; m < metrics.size(); ++m) metrics[m] += measures[m](values, wanted, output);
     }
+    void add_up(const rank_group& ranks) {
+        const auto add = [&](tally& own) {
+            ranks.add_up({&own.sum, 1});
+            ranks.add_up({&own.count, 1});
+        };
+        add(loss);
+        add(right);
+        for (tally& each : metrics) add(each);
+    }
     [[nodiscard]] validation result() const {
         validation all{loss.mean(), right.mean(), {}};
         for (const tally& each : metrics) all.metrics.push_back(each.mean());
@@ -46,7 +56,7 @@ struct scores {
     }
 };
 
-/// Reads each batch on the host.
+/// Reads this rank's share of each batch on the host.
 template <class Net, class Loss>
 class host_feeder {
   public:
@@ -58,11 +68,15 @@ class host_feeder {
 
     template <data_set Set, class Trainer>
     void add_step(const Set& set, Trainer& step, const batch_order& next, step_settings now) {
-        read.read(set, next.samples, next.upcoming);
-        if (how.augments()) read.augment(how.augment, how.augmentation_key(next.epoch), next.samples, how.threads);
+        how.ranks->together("reading a batch", [&] {
+            const std::span<const index> own = how.ranks->own_share(next.samples);
+            read.read(set, own, how.ranks->own_share(next.upcoming));
+            if (how.augments()) read.augment(how.augment, how.augmentation_key(next.epoch), own, how.threads);
+        });
         step.add_step(read.images(), read.targets(), now);
     }
 
+  protected:
     feeding how;
     batch<target> read{input, output, Loss::targets_per_sample(output)};
 };
@@ -72,7 +86,7 @@ class host_feeder {
 inline namespace KILN_ISA {
 namespace back_end {
 
-/// The CPU's; each other device has a specialisation.
+/// For CPUs; each other device has a specialisation.
 template <class Device, class Net, class Loss>
 class feeder : public detail::host_feeder<Net, Loss> {
     using base = detail::host_feeder<Net, Loss>;
@@ -94,25 +108,22 @@ class feeder : public detail::host_feeder<Net, Loss> {
     template <data_set Set, class Trainer>
     void validate(const Set& set, const detail::model_state& model, Trainer& step,
                   detail::scores<typename Loss::target>& scores) {
-        constexpr shape output = base::output;
-        cpu::inference_engine engine{cpu::validation_program<Net>(), model, this->how.threads};
-        std::vector<float> outputs(static_cast<std::size_t>((this->how.batch + 1) * output.size()));
-        float* unused_gradient = outputs.data() + (this->how.batch * output.size());
-        const Loss& loss = step.loss();
-        const auto count = static_cast<detail::index>(set.size());
-        this->read.for_each(
-            set, detail::spaced_samples(count, count), this->how.batch, [&](std::span<const detail::index> some) {
-                engine.predict(this->read.images(), std::span(outputs).first(some.size() * output.size()));
-                for (std::size_t i = 0; i < some.size(); ++i) {
-                    const float* values = outputs.data() + (i * output.size());
-                    const auto* wanted = this->read.targets_of(i);
-                    const double weight = loss.weight(wanted, output);  // first, since it checks the targets
-                    scores.loss += {loss.sum(values, wanted, output, 0, unused_gradient), weight};
-                    if constexpr (detail::has_accuracy<Loss>)
-                        scores.right += detail::accuracy_for(loss)(values, wanted, output);
-                    scores.add_metrics(values, wanted, output);
-                }
-            });
+        const detail::feeding& how = this->how;
+        const auto add = [&](const cpu::prediction& one) {
+            const auto* wanted = this->read.targets_of(one.place);
+            scores.loss += one.loss;
+            if constexpr (detail::has_accuracy<Loss>)
+                scores.right += detail::accuracy_for(step.loss())(one.outputs, wanted, base::output);
+            scores.add_metrics(one.outputs, wanted, base::output);
+        };
+        how.ranks->together("validating", [&] {
+            const auto count = static_cast<detail::index>(set.size());
+            const std::vector<detail::index> all = detail::spaced_samples(count, count);
+            cpu::for_each_prediction<Net>(model, how.threads, step.loss(), set, how.ranks->own_share(std::span(all)),
+                                          this->read,
+                                          detail::divide_up<detail::index>(how.batch, how.ranks->place().parts), add);
+        });
+        scores.add_up(*how.ranks);
     }
 };
 

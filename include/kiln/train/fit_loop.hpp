@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include <kiln/core/function_ref.hpp>
 #include <kiln/core/progress.hpp>
+#include <kiln/core/rank_group.hpp>
 #include <kiln/data/subsets.hpp>
 #include <kiln/train/callback.hpp>
 
@@ -49,24 +51,30 @@ struct fit_loop {
     std::FILE* log;
     bool shows_accuracy;
     model_state* weights;
+    const rank_group* ranks;
     std::vector<std::string> metric_names{};
     callback_list callbacks{};
     std::unique_ptr<fit_store> store{};
-    index epochs_done = 0;  // over all fits, so that no order comes twice
+    std::function<bool()> wants_pause{};  // only with a store
+    index epochs_done = 0;                // over all fits, so that no order comes twice
 
     /// Returns the losses of all batches since it last returned any, or none while a device runs behind.
     using train_ref = function_ref<std::span<const float>(const batch_order&, step_settings)>;
 
-    [[gnu::cold]] std::vector<epoch_result> run(int epochs, optimiser_state& optimiser, schedule_ref schedule,
-                                                train_ref train, function_ref<validation()> validate) {
+    [[nodiscard, gnu::cold]] fit_state new_fit(int epochs, optimiser_state& optimiser) const {
         if (epochs < 0) fail("epochs is {}; it cannot be negative", epochs);
-        fit_state fit{epochs, samples / batch, metric_names, weights, &optimiser};  // a last, partial batch is dropped
+        // A last, partial batch is dropped.
+        return {epochs, samples / batch, metric_names, weights, &optimiser, ranks->is_first()};
+    }
+
+    [[gnu::cold]] std::vector<epoch_result> run(fit_state fit, schedule_ref schedule, train_ref train,
+                                                function_ref<validation()> validate) {
         notify(fit_event::before_fit, fit);
         const bool was_finished = store && store->resume(fit, schedule, callbacks);
         print_heading();
         for (const epoch_result& row : fit.history) print_row(row);
         try {
-            while (std::ssize(fit.history) < epochs && !fit.is_stopped) run_epoch(fit, schedule, train, validate);
+            while (std::ssize(fit.history) < fit.epochs && !fit.is_stopped) run_epoch(fit, schedule, train, validate);
             if (!was_finished) notify(fit_event::after_fit, fit);
         } catch (const std::exception& cause) {
             abandon(fit, cause.what());
@@ -74,7 +82,7 @@ struct fit_loop {
             abandon(fit, "an exception of the program's own ended the fit");
         }
         epochs_done += divide_up(fit.batches_done, fit.batches);
-        notify(fit_event::at_end, fit);
+        call_back(fit_event::at_end, fit);
         return fit.history;
     }
 
@@ -115,13 +123,34 @@ struct fit_loop {
     /// Only while an exception is handled.
     [[noreturn, gnu::cold]] void abandon(fit_state& fit, const char* cause) const {
         fit.failure = cause;
-        notify(fit_event::at_end, fit);
+        call_back(fit_event::at_end, fit);
         throw;
     }
 
-    void notify(fit_event event, fit_state& fit) const {
+    void call_back(fit_event event, fit_state& fit) const {
         for (const auto& each : callbacks) each->notify(event, fit);
-        if (store && event != fit_event::before_fit && event != fit_event::at_end) store->keep(event, fit, callbacks);
+    }
+
+    /// Any one rank can stop or pause the fit.
+    void notify(fit_event event, fit_state& fit) const {
+        const bool may_pause = wants_pause && (event == fit_event::after_batch || event == fit_event::after_epoch);
+        double votes[2]{};
+        auto& [to_stop, to_pause] = votes;
+        ranks->together("running callbacks", [&] {
+            call_back(event, fit);
+            votes[0] = fit.is_stopped ? 1 : 0;
+            votes[1] = may_pause && wants_pause() ? 1 : 0;
+        });
+        ranks->add_up(votes);
+        fit.is_stopped = to_stop > 0;
+        if (!store || event == fit_event::before_fit) return;
+        const bool pauses = to_pause > 0 && !fit.is_stopped;
+        ranks->together("keeping a checkpoint", [&] {
+            if (fit.is_first_rank) store->keep(pauses ? fit_event::pause : event, fit, callbacks);
+        });
+        if (pauses)
+            throw fit_paused(fmt::format("training paused after batch {} of {}, with a checkpoint", fit.batches_done,
+                                         fit.epochs * fit.batches));
     }
 
     [[gnu::cold]] void print_heading() const {

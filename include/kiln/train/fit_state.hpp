@@ -37,6 +37,12 @@ struct moving_average {
     [[nodiscard]] double value() const { return sum / weight; }
 };
 
+/// What a fit throws when `learner::pause_when` says so, once its checkpoint is written.
+class fit_paused : public error {
+  public:
+    using error::error;
+};
+
 /// How far a fit has come: what callbacks are shown, and checkpoints hold.
 struct fit_state {
     int epochs = 0;
@@ -44,6 +50,7 @@ struct fit_state {
     std::vector<std::string> metric_names;
     detail::model_state* weights = nullptr;  // both for kiln's own use
     detail::optimiser_state* optimiser = nullptr;
+    bool is_first_rank = true;  // under `on_mpi`, the one that should print and write files
 
     std::int64_t batches_done = 0;  // in all epochs
     step_settings settings{};       // of the last batch, for the group with the highest rate

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -63,19 +64,26 @@ class learner : detail::loss_verdict<Net, Loss> {
         : net_(&net),
           data_(&data),
           step_(net, std::move(loss), method, {options.threads}),
+          feeding_{options.batch, ranks().threads(options.threads), options.augment,
+                   options.seed.value_or(net.state().random_seed()), &ranks()},
           loop_{static_cast<detail::index>(data.train.size()),
                 options.batch,
-                options.seed.value_or(net.state().random_seed()),
-                options.log,
+                feeding_.shuffle_seed,
+                is_first_rank() ? options.log : nullptr,
                 detail::has_accuracy<Loss>,
-                &net.state()},
-          feed_({options.batch, detail::resolve_threads(options.threads), options.augment, loop_.shuffle_seed}) {
+                &net.state(),
+                &ranks()},
+          feed_(feeding_) {
         if (options.batch < 1) detail::fail("batch is {}; it must be at least 1", options.batch);
+        if (options.batch < ranks().place().parts)
+            detail::fail("batch is {}, which is less than a sample for each of {} ranks", options.batch,
+                         ranks().place().parts);
         if (loop_.samples < options.batch)
             detail::fail("the training set has {} samples, fewer than one batch of {}; use a smaller batch",
                          loop_.samples, options.batch);
         options.augment.check();
         detail::check_and_adopt(data, step_.loss(), net.state());
+        if constexpr (detail::has_ranks<Device>) require_first_ranks_recipe(ranks(), recipe());
     }
 
     /// Adds a column to the table, and a value to each result's `metrics`.
@@ -98,7 +106,14 @@ class learner : detail::loss_verdict<Net, Loss> {
     /// From now on each fit keeps a checkpoint in this folder: after every epoch, and this often within one. When the
     /// same program runs again, its fits take up where they were.
     [[gnu::cold]] void checkpoint_to(const std::filesystem::path& folder, double seconds = 300) {
-        loop_.store = std::make_unique<detail::checkpoints<>>(folder, seconds, recipe());
+        loop_.store = std::make_unique<detail::checkpoints<>>(folder, seconds, recipe(), ranks());
+    }
+
+    /// From now on `is_wanted()` is asked after each batch. If so, the fit writes its checkpoint and throws
+    /// `fit_paused`.
+    void pause_when(std::function<bool()> is_wanted) {
+        if (!loop_.store) detail::fail("pause_when needs somewhere to keep the fit; call checkpoint_to first");
+        loop_.wants_pause = std::move(is_wanted);
     }
 
     /// See `trainer`.
@@ -108,7 +123,7 @@ class learner : detail::loss_verdict<Net, Loss> {
     void freeze() { freeze_to(groups() - 1); }
     void unfreeze() { freeze_to(0); }
     std::span<const activation_summary> observe_activations()
-        requires std::same_as<Device, on_cpu>
+        requires detail::trains_on_cpus<Device>
     {
         return step_.observe_activations();
     }
@@ -116,7 +131,9 @@ class learner : detail::loss_verdict<Net, Loss> {
     [[nodiscard]] const model<Net>& net() const { return *net_; }
     [[nodiscard]] const Data& data() const { return *data_; }
     [[nodiscard]] const Loss& loss() const { return step_.loss(); }
-    [[nodiscard]] int threads() const { return feed_.how.threads; }
+    [[nodiscard]] int threads() const { return feeding_.threads; }
+    /// Under `on_mpi`, the one that should print and write files; otherwise always.
+    [[nodiscard]] static bool is_first_rank() { return ranks().is_first(); }
 
     /// A rate for each group, in even ratios from the first's to the last's.
     [[nodiscard]] std::vector<double> spread(double first, double last) const {
@@ -175,9 +192,7 @@ class learner : detail::loss_verdict<Net, Loss> {
     }
 
   private:
-    static constexpr shape input = detail::graph_of<Net>.input;
-    static constexpr shape output = detail::graph_of<Net>.output();
-    static constexpr detail::index per_sample = Loss::targets_per_sample(output);
+    static const detail::rank_group& ranks() { return detail::ranks_of<Device>(); }
 
     [[nodiscard]] std::vector<double> for_all(double rate) const {
         return std::vector<double>(static_cast<std::size_t>(groups()), rate);
@@ -195,33 +210,8 @@ class learner : detail::loss_verdict<Net, Loss> {
         return highest;
     }
 
-    /// The loss and the optimiser are known by what they make of fixed numbers, and the data by some of its samples.
-    [[gnu::cold]] std::string recipe() {
-        const augmentation& augment = feed_.how.augment;
-        std::size_t data = 0;
-        double loss = 0;
-        std::vector<float> values(2 * output.size());
-        for (detail::index i = 0; i < output.size(); ++i)
-            values[static_cast<std::size_t>(i)] = 1.0F / static_cast<float>(i + 2);
-        feed_.read.for_each(
-            data_->train, detail::spaced_samples(loop_.samples, 256), 1, [&](std::span<const detail::index> /*one*/) {
-                data = (31 * data) + detail::hash_of(detail::bytes_of(feed_.read.image(0), input.size())) +
-                       detail::hash_of(detail::bytes_of(feed_.read.targets_of(0), per_sample));
-                if (step_.loss().weight(feed_.read.targets_of(0), output) > 0)
-                    loss += step_.loss().sum(values.data(), feed_.read.targets_of(0), output, 0,
-                                             values.data() + output.size());
-            });
-        cpu::vec state[Optimiser::states];
-        for (cpu::vec& each : state) each = cpu::splat(1e-6F);
-        const cpu::vec change =
-            step_.method().rule_for({1, 0.5}, 3).template change<cpu::vector_math>(cpu::splat(1e-2F), state);
-        return fmt::format(
-            "{} training and {} validation samples\nbatch {}\nseeds {} and {}\naugmentation {} {} {} {} {} {}\ndata "
-            "{:x}\n"
-            "loss settings {:.6g}\nweight decay {}\noptimiser settings {:.6g}\n",
-            loop_.samples, data_->valid.size(), loop_.batch, net_->state().random_seed().value,
-            loop_.shuffle_seed.value, augment.flip_horizontal, augment.flip_vertical, augment.shift, augment.rotation,
-            augment.zoom, augment.brightness, data, loss, step_.method().weight_decay, cpu::hn::GetLane(change));
+    [[nodiscard, gnu::cold]] std::string recipe() const {
+        return cpu::learner_recipe(*data_, step_, net_->state(), feeding_);
     }
 
     auto batch_trainer() {
@@ -237,9 +227,14 @@ class learner : detail::loss_verdict<Net, Loss> {
     }
 
     [[gnu::cold]] std::vector<epoch_result> run(int epochs, detail::schedule_ref schedule) {
+        fit_state fit = loop_.new_fit(epochs, step_.engine().optimiser());
+        if constexpr (detail::has_ranks<Device>) {
+            take_first_ranks_model(ranks(), net_->state());
+            require_first_ranks_recipe(ranks(), (loop_.store ? "checkpoints\n" : "no checkpoints\n") +
+                                                    fit_recipe(fit, schedule, loop_.callbacks));
+        }
         feed_.begin_fit(*data_, step_);
-        auto history = loop_.run(epochs, step_.engine().optimiser(), schedule, batch_trainer(),
-                                 [&] { return validate_within_fit(); });
+        auto history = loop_.run(std::move(fit), schedule, batch_trainer(), [&] { return validate_within_fit(); });
         net_->state().numbers().write();  // so that spans of the model hold, and threads may share it
         return history;
     }
@@ -247,6 +242,7 @@ class learner : detail::loss_verdict<Net, Loss> {
     model<Net>* net_;
     const Data* data_;
     trainer<Net, Loss, Optimiser, Device> step_;
+    detail::feeding feeding_;
     detail::fit_loop loop_;
     back_end::feeder<Device, Net, Loss> feed_;
     std::vector<typename detail::scores<target>::measure> metrics_;

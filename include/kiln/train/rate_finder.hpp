@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <kiln/core/divergence.hpp>
+#include <kiln/core/finite.hpp>
 #include <kiln/train/fit_loop.hpp>
 
 /// fastai's `lr_find`: a trial fit at ever higher rates.
@@ -72,13 +73,13 @@ struct rate_trial {
 [[gnu::cold]] inline rate_search find_rate(const fit_loop& loop, optimiser_state& optimiser, const rate_range& range,
                                            double momentum, fit_loop::train_ref train) {
     constexpr int least_steps = 10;
-    if (!(range.first > 0 && range.first < range.last))
+    if (!is_finite(range.first) || range.first <= 0 || range.first >= range.last)
         fail("lr_find's rates go from {} to {}; the first must be above 0 and below the last", range.first, range.last);
     require_rate("lr_find's last rate", range.last);
     if (range.steps < least_steps) fail("lr_find's steps are {}; it needs at least {}", range.steps, least_steps);
 
     rate_search found;
-    fit_loop trial{loop.samples, loop.batch, loop.shuffle_seed, nullptr, false, loop.weights};
+    fit_loop trial{loop.samples, loop.batch, loop.shuffle_seed, nullptr, false, loop.weights, loop.ranks};
     trial.epochs_done = loop.epochs_done;
     trial.callbacks.push_back(std::make_unique<held_callback<rate_trial>>(rate_trial{&found, range.steps}));
     const auto schedule = [&](double /*position*/) {
@@ -86,8 +87,8 @@ struct rate_trial {
         return step_settings{range.first * std::pow(range.last / range.first, through), momentum};
     };
     try {
-        trial.run(static_cast<int>(divide_up<index>(range.steps, loop.samples / loop.batch)), optimiser, schedule,
-                  train, [] { return validation{}; });
+        const auto epochs = static_cast<int>(divide_up<index>(range.steps, loop.samples / loop.batch));
+        trial.run(trial.new_fit(epochs, optimiser), schedule, train, [] { return validation{}; });
     } catch (const divergence&) {
         if (found.rates.empty()) throw;  // no rate is to blame
     }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/weights.hpp>
 #include <kiln/train/fit_state.hpp>
 
@@ -27,8 +28,7 @@ inline double score_of(const fit_state& fit, const epoch_result& row, const std:
     double best_score = 0;
     for (const epoch_result& row : fit.history) {
         const double score = score_of(fit, row, monitor);
-        if (is_finite(static_cast<float>(score)) && (best == 0 || score - min_delta > best_score))
-            best = row.epoch, best_score = score;
+        if (is_finite(score) && (best == 0 || score - min_delta > best_score)) best = row.epoch, best_score = score;
     }
     if (best == 0 && !fit.history.empty())
         fail("{} is not a number, so no epoch is best. It needs a validation set, and accuracy a loss that has one",
@@ -66,7 +66,7 @@ class keep_best {
     void before_fit(const fit_state& fit) {
         static_cast<void>(fit.figure({}, monitor_));
         best_.clear();
-        if (!file_.empty() && access(absolute(file_).parent_path().c_str(), W_OK) != 0)
+        if (fit.is_first_rank && !file_.empty() && access(absolute(file_).parent_path().c_str(), W_OK) != 0)
             detail::fail("cannot write {}: {}", file_.string(), std::strerror(errno));
     }
     void after_epoch(const fit_state& fit) {
@@ -74,7 +74,7 @@ class keep_best {
         best_ = fit.weights->snapshot();
         const double score = detail::score_of(fit, fit.history.back(), monitor_);
         if (file_.empty() || score <= saved_score_) return;
-        detail::save_state(*fit.weights, file_);
+        if (fit.is_first_rank) detail::save_state(*fit.weights, file_);
         saved_score_ = score;
     }
     void after_fit(const fit_state& fit) {
