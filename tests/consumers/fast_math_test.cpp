@@ -12,14 +12,14 @@ using test::check_error;
 
 namespace {
 
-using small = network<input<1, 4, 4>, conv<2, kernel<1>>, relu, max_pool<2>, relu6, tanh_layer, flatten, linear<2>>;
+using small = network<input<1, 4, 4>, conv<2, kernel<1>>, relu, max_pool<2>, relu6, tanh_layer, flatten, linear<2>,
+                      softmax, linear<2>>;
 
 float from_bits(std::uint32_t bits) {
     const volatile std::uint32_t unknown = bits;
     return std::bit_cast<float>(std::uint32_t{unknown});
 }
 float not_a_number() { return from_bits(0x7fc0'0000); }
-float infinity() { return from_bits(0x7f80'0000); }
 
 }  // namespace
 
@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(nan_reaches_the_outputs_of_its_own_image) {
 }
 
 BOOST_AUTO_TEST_CASE(data_and_settings_that_are_not_finite_are_refused) {
-    for (const float bad : {not_a_number(), infinity()}) {
+    for (const float bad : {not_a_number(), from_bits(0x7f80'0000)}) {
         model<small> net{seed{1}};
         std::vector<float> pixels = test::random_floats(32, 1);
         const std::vector labels{0, 1};
@@ -65,7 +65,8 @@ BOOST_AUTO_TEST_CASE(data_and_settings_that_are_not_finite_are_refused) {
         check_error([&] { normalisation(bad, 1); }, {"must be finite"});
         check_error([&] { augmentation{.rotation = bad}.check(); }, {"rotation"});
         pixels[20] = bad;
-        const split<samples<float>> data{{small::input_shape, pixels, labels}, {}};
+        const samples<float> set{small::input_shape, pixels, labels};
+        const split<samples<float>> data{set, set};
         check_error([&] { learner(net, data, cross_entropy{}, {.batch = 2}); },
                     {"sample 1: a pixel is NaN or infinite"});
     }

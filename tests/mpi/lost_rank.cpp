@@ -25,7 +25,8 @@ int main(int argc, char** argv) try {
     std::vector<int> labels(40);
     for (int i = 0; float& value : values) value = static_cast<float>(i++ % 7);
     for (int i = 0; int& label : labels) label = i++ % 3;
-    const split<samples<float>> data{{net_type::input_shape, values, labels}, {}};
+    const samples<float> set{net_type::input_shape, values, labels};
+    const split<samples<float>> data{set, set};
 
     const std::filesystem::path folder = argv[1];
     const std::string kind = argc > 2 && on_mpi::rank() == on_mpi::ranks() - 1 ? argv[2] : "";

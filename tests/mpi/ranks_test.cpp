@@ -43,7 +43,7 @@ struct job : test::scratch_folder {
     split<samples<float>> data{noise(190, 1), noise(23, 3)};
     cross_entropy loss{.class_weights = {1, 2, 0.5}};  // so that the ranks' shares differ in weight
     learner_options options{
-        .batch = 37, .threads = 1, .log = nullptr, .augment = {.flip_horizontal = true, .shift = 0.2}};
+        .batch = 37, .threads = 1, .log = nullptr, .augment = {.flip_horizontal = true, .shift = 1}};
     model<smooth> net{seed{1}};
 
     auto on_ranks() { return learner{net, data, loss, on_mpi{}, options}; }

@@ -7,7 +7,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 
-/// Checks for NaN and infinity. They compare bits: -ffast-math would turn std::isfinite into `true`.
+/// NaN and infinity, as bits: -ffast-math would turn std::isfinite into `true`, and their constants into anything.
 namespace kiln::detail {
 
 inline constexpr std::int32_t size_bits = 0x7fff'ffff;
@@ -15,14 +15,19 @@ inline constexpr std::int32_t infinity_bits = 0x7f80'0000;
 /// A gradient must be below 2^60, so that neither its square nor its product with the rate overflows.
 inline constexpr std::int32_t gradient_limit_bits = std::bit_cast<std::int32_t>(0x1p60F);
 
-/// The bits of |value|, which NaN's exceed.
-constexpr std::int32_t size_as_bits(float value) {
-    auto bits = std::bit_cast<std::int32_t>(value);  // NOLINT(misc-const-correctness)
+/// Under -ffast-math, hides from the compiler where the bits came from, or what they are.
+constexpr std::int32_t opaque(std::int32_t bits) {
 #if __FINITE_MATH_ONLY__ && !defined(__CUDA_ARCH__)
-    if (!std::is_constant_evaluated()) asm("" : "+r"(bits));  // or Clang would see through it
+    if (!std::is_constant_evaluated()) asm("" : "+r"(bits));
 #endif
-    return bits & size_bits;
+    return bits;
 }
+
+constexpr float float_infinity() { return std::bit_cast<float>(opaque(infinity_bits)); }
+constexpr float float_nan() { return std::bit_cast<float>(opaque(0x7fc0'0000)); }
+
+/// The bits of |value|. NaN's are the highest.
+constexpr std::int32_t size_as_bits(float value) { return opaque(std::bit_cast<std::int32_t>(value)) & size_bits; }
 
 constexpr bool is_below(float value, std::int32_t limit_bits) { return size_as_bits(value) < limit_bits; }
 constexpr bool is_finite(float value) { return is_below(value, infinity_bits); }

@@ -73,9 +73,10 @@ class dense final : public convolver {
             KILN_ROLLED
             for (; next < inputs_; ++next) {
                 if (count == together) break;
-                bool is_used = job.input[next] != 0;
+                bool is_used = detail::size_as_bits(job.input[next]) != 0;
                 KILN_ROLLED
-                for (index image = 1; image < job.blocks; ++image) is_used |= job.input[(image * pitch) + next] != 0;
+                for (index image = 1; image < job.blocks; ++image)
+                    is_used |= detail::size_as_bits(job.input[(image * pitch) + next]) != 0;
                 used[count] = next;
                 count += static_cast<int>(is_used);
             }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 
 #include <kiln/cpu/map_format.hpp>
 #include <kiln/cpu/resample.hpp>
@@ -64,7 +63,7 @@ void run_softmax(const layer_job& job) {
     constexpr detail::target cpu = target_for(Layout);
     const index pitch = cpu.pixel_floats(job.layer.in.channels);
     const index used = index{job.layer.in.channels} * cpu.block_samples();
-    const vec lowest = splat(-std::numeric_limits<float>::infinity());
+    const vec lowest = splat(-detail::float_infinity());
     const detail::range pixels = job.share.of(job.blocks * job.layer.in.pixels());
     for (index start = pixels.first * pitch; start < pixels.last * pitch; start += pitch) {
         const index end = start + pitch;

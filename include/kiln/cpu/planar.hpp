@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
 #include <kiln/core/aligned_floats.hpp>
 #include <kiln/cpu/convolver.hpp>
@@ -16,7 +15,7 @@ class planar final : public convolver {
   public:
     [[gnu::cold]] planar(const detail::convolution_plan& plan, planar_function kernel, split_function split)
         : conv_(plan.conv), plan_(plan.planar), kernel_(kernel), split_(split), weights_(plan.packed_weights()) {
-        constexpr float infinity = std::numeric_limits<float>::infinity();
+        const float infinity = detail::float_infinity();
         if (plan_.picks()) padding_ = plan_.op == detail::operation::max_pool ? -infinity : infinity;
     }
 

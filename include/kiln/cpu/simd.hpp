@@ -71,11 +71,22 @@ HWY_INLINE void add_to(float* to, vec value) { store(load(to) + value, to); }
 HWY_INLINE float sum_of_lanes(vec value) { return hn::GetLane(hn::SumOfLanes(floats, value)); }
 HWY_INLINE lane_mask first_lanes(int count) { return hn::FirstN(floats, static_cast<std::size_t>(count)); }
 
+HWY_INLINE lane_mask is_nan(vec value) {
+#if __FINITE_MATH_ONLY__
+    constexpr hn::RebindToSigned<float_tag> integers;
+    const auto sizes = hn::And(hn::BitCast(integers, value), hn::Set(integers, detail::opaque(detail::size_bits)));
+    return hn::RebindMask(floats, sizes > hn::Set(integers, detail::infinity_bits));
+#else
+    return hn::IsNaN(value);
+#endif
+}
+
 /// Watches gradients for values past their limit, NaN included.
 class gradient_check {
   public:
     HWY_INLINE void add(vec values) {
-        largest_ = hn::Max(largest_, hn::And(hn::BitCast(integers, values), hn::Set(integers, detail::size_bits)));
+        largest_ = hn::Max(
+            largest_, hn::And(hn::BitCast(integers, values), hn::Set(integers, detail::opaque(detail::size_bits))));
     }
     [[nodiscard]] bool passes() const {
         return hn::AllTrue(integers, largest_ < hn::Set(integers, detail::gradient_limit_bits));

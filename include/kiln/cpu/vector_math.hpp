@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <kiln/cpu/simd.hpp>
 // Highway's math needs highway.h first.
 #include <hwy/contrib/math/math-inl.h>
@@ -16,19 +14,20 @@ struct vector_math {
     static HWY_INLINE vec multiply_add(vec a, vec b, vec c) { return hn::MulAdd(a, b, c); }
     static HWY_INLINE vec abs(vec x) { return hn::Abs(x); }
     static HWY_INLINE vec sqrt(vec x) { return hn::Sqrt(x); }
+    static HWY_INLINE vec keeping_nan(vec x, vec result) { return select(is_nan(x), x, result); }
 
     static HWY_INLINE vec exp(vec x) {
         const vec limit = splat(104);  // beyond it on either side, the result is 0 or infinity
-        return select(x == x, hn::Exp(floats, hn::Max(hn::Min(x, limit), hn::Neg(limit))), x);
+        return keeping_nan(x, hn::Exp(floats, hn::Max(hn::Min(x, limit), hn::Neg(limit))));
     }
 
     static HWY_INLINE vec log(vec x) {
-        const vec infinity = splat(std::numeric_limits<float>::infinity());
-        const vec outside = select(x == zeros(), hn::Neg(infinity), splat(std::numeric_limits<float>::quiet_NaN()));
+        const vec infinity = splat(detail::float_infinity());
+        const vec outside = select(x == zeros(), hn::Neg(infinity), splat(detail::float_nan()));
         return select(x > zeros(), select(x < infinity, hn::Log(floats, x), x), outside);
     }
 
-    static HWY_INLINE vec tanh(vec x) { return select(x == x, hn::Tanh(floats, x), x); }
+    static HWY_INLINE vec tanh(vec x) { return keeping_nan(x, hn::Tanh(floats, x)); }
 
     /// Below 0.5 the Taylor series; above, Abramowitz and Stegun's formula 7.1.26, whose error is 1.5e-7.
     static HWY_INLINE vec erf(vec x) {

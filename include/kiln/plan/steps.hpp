@@ -16,7 +16,6 @@ constexpr bool keeps_sums(step_kind kind) {
 /// `Activation` has the formula, for `step_kind::activate`.
 template <step_kind Kind, class Activation = void>
 struct step_formula {
-    static constexpr step_kind kind = Kind;
     static constexpr bool keeps_sums = detail::keeps_sums(Kind);
 
     template <class Value, int N, class Site, class Data>
@@ -29,7 +28,15 @@ struct step_formula {
         } else if constexpr (Kind == step_kind::activate) {
             constexpr auto formula = Activation::formula;
             KILN_UNROLL
-            for (int i = 0; i < N; ++i) v[i] = expr::evaluate<math>(formula, expr::arguments<Value>{v[i], v[i]});
+            for (int i = 0; i < N; ++i) {
+                const Value result = expr::evaluate<math>(formula, expr::arguments<Value>{v[i], v[i]});
+                // -ffast-math lets the compiler turn a formula's comparisons into ones that drop NaN.
+                if constexpr (__FINITE_MATH_ONLY__ != 0 && requires { math::keeping_nan(v[i], result); }) {
+                    v[i] = math::keeping_nan(v[i], result);
+                } else {
+                    v[i] = result;
+                }
+            }
         } else if constexpr (Kind == step_kind::normalise || Kind == step_kind::measure_gradient) {
             const Value mean = here.per_channel(data.table, mean_row);
             const Value scale = here.per_channel(data.table, scale_row);
