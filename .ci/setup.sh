@@ -3,22 +3,26 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/kiln
 
-# need_packages NAME...: installs those of Debian's packages that are missing, through sudo when not root.
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_packages NAME...: installs those of Debian's packages that are missing.
 need_packages() {
     if ! command -v apt-get >/dev/null; then
         echo "This is not Debian, so nothing is installed. It needs the like of: $*" >&2
         return
     fi
-    local missing=() package as_root=()
+    local missing=() package
     for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) =~ ^(installed)+$ ]] || missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
     echo "Installing ${missing[*]}" >&2
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 # need_kiln_and NAME...: what every build of kiln needs, and these besides.
@@ -42,7 +46,7 @@ gpu_arch() {
 # the checkout, since PyTorch takes gigabytes.
 need_python() {
     local environment
-    environment=${XDG_CACHE_HOME:-$HOME/.cache}/kiln/python-$(sha256sum <"$1" | cut -c1-12)
+    environment=$cache/python-$(sha256sum <"$1" | cut -c1-12)
     if [[ ! -f $environment/complete ]]; then
         need_packages python3-venv python3-dev
         echo "Installing $1 into $environment" >&2

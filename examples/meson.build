@@ -1,6 +1,7 @@
 flags = static_library(
   'flags',
   'support/flags.cpp',
+  'support/interruption.cpp',
   dependencies: [dependency('CLI11', include_type: 'system'), dependency('fmt')],
   override_options: ['optimization=0'],
 )
@@ -12,18 +13,30 @@ foreach name : ['denoise', 'digits', 'edges', 'stability', 'vgg']
   examples += executable(name, name + '.cpp', link_with: [flags, reports], dependencies: kiln_dep)
 endforeach
 
-foreach name : ['digit_files', 'finetune_sizes', 'multilabel']
-  examples += executable(name, name + '.cpp', link_with: [flags, reports], dependencies: kiln_images_dep)
-endforeach
 sizes = get_option('finetune_sizes').split(',')
 finetune_args = ['-DFINETUNE_CLASSES=' + sizes[0], '-DFINETUNE_SIDE=' + sizes[1]]
-examples += executable(
-  'finetune',
-  'finetune.cpp',
-  cpp_args: finetune_args,
-  link_with: [flags, reports],
-  dependencies: kiln_images_dep,
-)
+if not is_disabler(kiln_images_dep)
+  foreach name : ['digit_files', 'finetune', 'finetune_sizes', 'multilabel']
+    examples += executable(
+      name,
+      name + '.cpp',
+      cpp_args: name == 'finetune' ? finetune_args : [],
+      link_with: [flags, reports],
+      dependencies: kiln_images_dep,
+    )
+  endforeach
+endif
+
+foreach name : ['denoise', 'digit_files', 'digits', 'finetune', 'vgg']
+  executable(
+    name + '_mpi',
+    name + '.cpp',
+    cpp_args: ['-DEXAMPLE_MPI', name == 'finetune' ? finetune_args : []],
+    link_with: [flags, reports],
+    dependencies: [kiln_mpi_dep, name in ['denoise', 'digits', 'vgg'] ? [] : image_deps],
+    build_by_default: name == 'digits' and get_option('tests'),
+  )
+endforeach
 
 if has_cuda
   foreach name : ['denoise', 'digit_files', 'digits', 'finetune', 'multilabel', 'vgg']
@@ -40,17 +53,18 @@ if has_cuda
 endif
 
 # Only ONNX's protobuf messages. Debian has no pkg-config file for them.
-onnx_proto = cpp.find_library('onnx_proto', required: get_option('tests'))
-protobuf = dependency('protobuf', include_type: 'system', required: get_option('tests'))
-if onnx_proto.found() and protobuf.found()
-  onnx_dep = declare_dependency(
-    compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
-    dependencies: [kiln_dep, onnx_proto, protobuf, cpp.find_library('dl', required: false)],
-  )
-  import_onnx = executable(
-    'import_onnx',
-    'import_onnx.cpp',
-    dependencies: [onnx_dep, dependency('CLI11', include_type: 'system')],
-    override_options: ['optimization=0'],
-  )
-endif
+onnx_dep = declare_dependency(
+  compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+  dependencies: [
+    kiln_dep,
+    cpp.find_library('onnx_proto', required: get_option('onnx'), disabler: true),
+    dependency('protobuf', include_type: 'system', required: get_option('onnx'), disabler: true),
+    cpp.find_library('dl', required: false),
+  ],
+)
+import_onnx = executable(
+  'import_onnx',
+  'import_onnx.cpp',
+  dependencies: [onnx_dep, dependency('CLI11', include_type: 'system')],
+  override_options: ['optimization=0'],
+)

@@ -1,6 +1,7 @@
 python = find_program('python3')
 boost_test = dependency('boost', modules: ['unit_test_framework'], include_type: 'system')
 test_deps = [kiln_dep, boost_test]
+has_images = not is_disabler(kiln_images_dep)
 test_args = ['-DKILN_TESTS="' + meson.current_source_dir() + '"']
 
 support = static_library(
@@ -29,10 +30,12 @@ embedded_weights = custom_target(
   command: [cpp.cmd_array(), '-DKILN_NAME=embedded_weights', '-DKILN_FILE="@INPUT0@"', '-c', '@INPUT1@', '-o', '@OUTPUT@'],
 )
 
+image_tests = ['images/folders_test.cpp', 'images/label_table_test.cpp', 'images/pictures_test.cpp']
 unit_tests = executable(
   'unit_tests',
   embedded_weights,
   generated_networks,
+  has_images ? image_tests : [],
   'core/core_test.cpp',
   'cpu/convolution_test.cpp',
   'cpu/fusion_test.cpp',
@@ -44,9 +47,6 @@ unit_tests = executable(
   'data/idx_test.cpp',
   'data/sources_test.cpp',
   'expr/expr_test.cpp',
-  'images/folders_test.cpp',
-  'images/label_table_test.cpp',
-  'images/pictures_test.cpp',
   'io/pretrained_test.cpp',
   'io/weights_test.cpp',
   'net/facts_test.cpp',
@@ -64,9 +64,8 @@ unit_tests = executable(
   'train/learner_test.cpp',
   cpp_args: test_args,
   link_whole: support,
-  dependencies: [test_deps, kiln_images_dep],
+  dependencies: [test_deps, has_images ? kiln_images_dep : []],
 )
-test('unit_tests', unit_tests, args: ['--report_level=short'], timeout: 600)
 test('compile_errors', python, args: [files('compile_errors_test.py'), meson.project_source_root() / 'include'], timeout: 1200, is_parallel: false)
 
 programs = []
@@ -76,32 +75,39 @@ endforeach
 programs += executable('tutorial', 'programs/tutorial.cpp', dependencies: kiln_dep, override_options: ['optimization=1'])
 test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs + examples, timeout: 600, is_parallel: false)
 
-report_tests = executable(
-  'report_tests',
-  'report/report_test.cpp',
-  'train/recording_test.cpp',
-  link_whole: support,
-  dependencies: test_deps,
-  override_options: ['optimization=0'],
-)
-test('report_tests', report_tests, args: ['--report_level=short'], timeout: 120)
-
-onnx_tests = executable(
-  'onnx_tests',
-  'io/onnx_test.cpp',
-  link_whole: support,
-  dependencies: [test_deps, onnx_dep],
-  override_options: ['optimization=0'],
-)
-test('onnx_tests', onnx_tests, args: ['--report_level=short'])
+library_tests = [
+  unit_tests,
+  executable(
+    'report_tests',
+    'report/report_test.cpp',
+    'train/recording_test.cpp',
+    link_whole: support,
+    dependencies: test_deps,
+    override_options: ['optimization=0'],
+  ),
+]
+if not is_disabler(onnx_dep)
+  library_tests += executable(
+    'onnx_tests',
+    'io/onnx_test.cpp',
+    link_whole: support,
+    dependencies: [test_deps, onnx_dep],
+    override_options: ['optimization=0'],
+  )
+endif
+foreach program : library_tests
+  test(program.name(), program, args: ['--report_level=short'], suite: 'library', timeout: 600)
+endforeach
 test('imported', python, args: [files('imported_test.py'), import_onnx, meson.current_source_dir() / 'pytorch/fixtures/onnx'], timeout: 600)
 
-plain_build = executable(
-  'plain_build',
-  'programs/plain_build.cpp',
-  dependencies: [kiln_dep.partial_dependency(includes: true), dependency('fmt')],
-)
-test('plain_build', plain_build)
+if has_images and not is_disabler(kiln_mpi_dep)
+  manual_flags = cpu_flags + mpi_flags + ['-isystem' + opencv_include, '-isystem' + mpi.get_variable('includedir')]
+  test('manual', python, args: [files('manual_test.py'), meson.project_source_root(), cpp.cmd_array(), manual_flags], timeout: 600)
+endif
+
+subdir('consumers')
+subdir('mpi')
+alias_target('library_tests', library_tests, consumer_tests)
 
 # These need files that only PyTorch can write: `tests/run --pytorch` builds and runs them.
 zoo_tests = []
@@ -115,12 +121,14 @@ foreach name : get_option('zoo_tests')
     build_by_default: false,
   )
 endforeach
-timm_test = executable(
-  'timm_test',
-  'pytorch/timm_test.cpp',
-  cpp_args: test_args,
-  link_whole: support,
-  dependencies: [test_deps, kiln_images_dep],
-  build_by_default: false,
-)
-alias_target('zoo_tests', zoo_tests, timm_test)
+if has_images
+  zoo_tests += executable(
+    'timm_test',
+    'pytorch/timm_test.cpp',
+    cpp_args: test_args,
+    link_whole: support,
+    dependencies: [test_deps, kiln_images_dep],
+    build_by_default: false,
+  )
+endif
+alias_target('zoo_tests', zoo_tests)

@@ -7,13 +7,13 @@ meson configure "$build" "-Dfinetune_sizes=$sizes"
 
 if [[ $given != *" --weights"[\ =]* ]]; then
     model=timm/resnet18.a1_in1k
-    cache=${XDG_CACHE_HOME:-$HOME/.cache}/kiln/$model
+    kept=$cache/$model
     for file in config.json model.safetensors; do
-        [[ ! -f $cache/$file ]] || continue
-        echo "Fetching $model/$file into $cache" >&2
-        curl --fail --location --progress-bar --create-dirs --output "$cache/$file.part" \
+        [[ ! -f $kept/$file ]] || continue
+        echo "Fetching $model/$file into $kept" >&2
+        curl --fail --location --progress-bar --create-dirs --output "$kept/$file.part" \
             "https://huggingface.co/$model/resolve/main/$file"
-        mv "$cache/$file.part" "$cache/$file"
+        mv "$kept/$file.part" "$kept/$file"
     done
-    set -- "$@" --weights "$cache/model.safetensors"
+    set -- "$@" --weights "$kept/model.safetensors"
 fi

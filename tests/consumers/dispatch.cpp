@@ -6,5 +6,5 @@ void on_avx512();
 int main() {
     on_any();
     if (__builtin_cpu_supports("avx2")) on_avx2();
-    if (__builtin_cpu_supports("avx512vl")) on_avx512();
+    if (__builtin_cpu_supports("avx512fp16")) on_avx512();
 }

@@ -1,5 +1,6 @@
 """Runs x86-64 programs on lesser processors, which QEMU emulates: processors_test.py DISPATCHING CHECKED."""
 
+import re
 import subprocess
 import sys
 import unittest
@@ -22,6 +23,11 @@ class Processors(unittest.TestCase):
     def test_a_program_that_dispatches_runs_each_files_own_kernels(self):
         self.assertRegex(run_on("core2duo", DISPATCHING).stdout, r"^(SCALAR|EMU128|SSE2) 20(.0)?\n$")
         self.assertRegex(run_on("Haswell", DISPATCHING).stdout, r"^\w+ 20(.0)?\nAVX2 20(.0)?\n$")
+
+    def test_no_kernel_is_shared_between_instruction_sets(self):
+        symbols = subprocess.run(["nm", "--demangle", DISPATCHING], capture_output=True, text=True, check=True).stdout
+        owners = set(re.findall(r"kiln::cpu::(\w+)", symbols))
+        self.assertEqual([name[:2] for name in owners], ["N_"] * 3, owners)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <cfenv>
 #include <cstdio>
 #include <limits>
 #include <numeric>
@@ -23,12 +24,45 @@ BOOST_AUTO_TEST_CASE(every_part_ends_a_phase_before_any_starts_the_next) {
     BOOST_TEST(early == 0);
 }
 
-BOOST_AUTO_TEST_CASE(denormals_are_flushed_inside_and_not_after) {
-    volatile float tiny = std::numeric_limits<float>::min();
-    float inside = 1;
-    run_phases(1, 1, [&](int /*phase*/, int /*part*/) { inside = tiny / 4; });
-    BOOST_TEST(inside == 0);
-    BOOST_TEST(tiny / 4 > 0);
+BOOST_AUTO_TEST_CASE(kernels_have_their_own_floating_point_mode_and_each_thread_gets_its_own_back) {
+    const auto mode_in_force = [] {
+        const volatile float one = 1;
+        const volatile float tiny = std::numeric_limits<float>::min();
+        return std::pair{tiny / 4 > 0, one + tiny > 1};  // keeps denormals, rounds upwards
+    };
+    std::atomic<int> wrong = 0;
+#pragma omp parallel num_threads(2)
+    std::fesetround(FE_UPWARD);
+    feenableexcept(FE_DIVBYZERO);  // which not every processor has
+    const int traps = fegetexcept();
+    run_phases(1, 2, [&](int /*phase*/, int /*part*/) {
+        const volatile float zero = 0;
+        wrong += static_cast<int>(mode_in_force() != std::pair{false, false} || 1 / zero < 1);
+    });
+    BOOST_TEST(fegetexcept() == traps);
+    fedisableexcept(FE_DIVBYZERO);
+#pragma omp parallel num_threads(2)
+    {
+        wrong += static_cast<int>(mode_in_force() != std::pair{true, true});
+        std::fesetround(FE_TONEAREST);
+    }
+    BOOST_TEST(wrong == 0);
+}
+
+BOOST_AUTO_TEST_CASE(openmps_settings_are_left_alone_and_a_callers_own_region_works) {
+    const int usual = omp_get_max_threads();
+    omp_set_num_threads(3);
+    omp_set_dynamic(1);
+    std::atomic<int> done = 0;
+    const auto count = [&](int /*phase*/, int /*part*/) { ++done; };
+    run_phases(3, 2, count);
+    BOOST_TEST(omp_get_max_threads() == 3);
+    BOOST_TEST(omp_get_dynamic() != 0);
+    omp_set_dynamic(0);
+    omp_set_num_threads(usual);
+#pragma omp parallel for num_threads(2)
+    for (int caller = 0; caller < 2; ++caller) run_phases(3, 2, count);
+    BOOST_TEST(done == 18);
 }
 
 BOOST_AUTO_TEST_CASE(random_numbers_are_uniform_and_keys_independent) {

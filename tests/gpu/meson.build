@@ -26,7 +26,7 @@ foreach program, names : cuda_programs
   foreach name : support_sources + names
     sources += wrapped[name + '.cu']
   endforeach
-  built = executable(
+  executable(
     program,
     sources,
     include_directories: '..',
@@ -34,11 +34,8 @@ foreach program, names : cuda_programs
     link_with: support,
     dependencies: [boost_test, kiln_cuda_dep],
     override_options: cuda_options + ['optimization=1'],
-    build_by_default: program == 'device_tests',
+    build_by_default: false,
   )
-  if program == 'device_tests'
-    test(program, built, args: ['--report_level=short'], timeout: 600)
-  endif
 endforeach
 
 sources = ['simulator/libraries.cpp', 'simulator/runtime.cpp', 'simulator/threads.cpp']

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <kiln/predict.hpp>
 
@@ -193,6 +194,24 @@ BOOST_AUTO_TEST_CASE(a_failed_save_leaves_the_old_file_whole) {
     BOOST_TEST(std::distance(fs::directory_iterator(folder), {}) == 1);
     check_error([&] { save(net, folder / "no" / "folder"); }, {"no/folder", "No such file"});
     check_error([&] { save(net, folder); }, {"not a regular file"});
+}
+
+BOOST_AUTO_TEST_CASE(a_kill_at_any_point_of_a_save_leaves_the_old_file_whole) {
+    const std::string before = test::read_file(file);
+    for (const std::size_t written : {std::size_t{0}, std::size_t{100}, before.size() - 1}) {
+        const pid_t child = fork();
+        if (child == 0) {
+            const rlimit limit{written, written};
+            std::signal(SIGXFSZ, [](int /*number*/) { std::raise(SIGKILL); });
+            setrlimit(RLIMIT_FSIZE, &limit);
+            save(model<saved>{seed{2}}, file);
+            _exit(0);
+        }
+        int status = 0;
+        waitpid(child, &status, 0);
+        BOOST_TEST(status == SIGKILL);
+        BOOST_TEST(test::read_file(file) == before);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(saving_follows_a_link_and_keeps_permissions) {

@@ -97,7 +97,29 @@ BOOST_AUTO_TEST_CASE(a_run_killed_again_and_again_resumes_to_the_same_bits) {
         kills += static_cast<int>(status != 0);
     }
     BOOST_TEST_MESSAGE(kills << " kills");
+    test::write_file(folder / "fit-2.safetensors.77-0.tmp", "half a checkpoint");
+    test::write_file(folder / "notes.tmp", "not kiln's");
     BOOST_CHECK(run(folder, 1) == run({}));
+    BOOST_TEST(std::distance(fs::directory_iterator(folder), {}) == 4);
+    BOOST_TEST(exists(folder / "notes.tmp"));
+}
+
+BOOST_AUTO_TEST_CASE(a_run_paused_after_any_batch_or_epoch_resumes_to_the_same_bits) {
+    const auto fit = [&](const fs::path& checkpoints, int asked_for_pause) {
+        model<small> net = start;
+        learner learn{net, data, loss, method, options};
+        check_error([&] { learn.pause_when([] { return true; }); }, {"call checkpoint_to first"});
+        learn.checkpoint_to(checkpoints);
+        learn.pause_when([&] { return --asked_for_pause == 0; });
+        learn.fit_one_cycle(2, rate);
+        return net.state().snapshot();
+    };
+    const std::string whole = fit(folder / "whole", -1);
+    for (int asked = 1; asked <= 8; ++asked) {  // after each of three batches and the epoch, twice
+        const fs::path own = folder / std::to_string(asked);
+        BOOST_CHECK_THROW(fit(own, asked), fit_paused);
+        BOOST_CHECK(fit(own, 8 - asked + 1) == whole);  // it would pause if it did anything again
+    }
 }
 
 BOOST_AUTO_TEST_CASE(another_runs_checkpoint_is_refused_and_left_alone) {

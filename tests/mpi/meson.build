@@ -1,0 +1,12 @@
+mpi_tests = [
+  executable(
+    'ranks_test',
+    'ranks_test.cpp',
+    '../support/main.cpp',
+    include_directories: '..',
+    dependencies: [kiln_mpi_dep, boost_test],
+    override_options: ['optimization=1'],
+  ),
+  executable('lost_rank', 'lost_rank.cpp', dependencies: kiln_mpi_dep, override_options: ['optimization=0']),
+]
+test('mpi', python, args: [files('mpirun_test.py'), mpi_tests], timeout: 600, is_parallel: false)

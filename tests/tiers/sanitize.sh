@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# [address | thread] The library's tests under Clang's sanitizers; `address` has UndefinedBehaviorSanitizer too.
+need_test_packages
+need_packages libclang-rt-19-dev llvm-19
+(($# > 0)) || set -- address thread
+
+export UBSAN_OPTIONS=print_stacktrace=1
+# OpenMP's runtime loads Archer, which tells ThreadSanitizer of its synchronisation. GCC's has no such thing.
+export TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1"
+for name in "$@"; do
+    case $name in
+        address) sanitizers=address,undefined ;;
+        thread) sanitizers=thread ;;
+        *) echo "there is no sanitizer called $name" >&2; exit 2 ;;
+    esac
+    CXX=clang++-19 configure "$name" -Dtests=true -Doptimization=1 "-Db_sanitize=$sanitizers" -Db_lundef=false \
+        "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all"
+    test_library "$name" --timeout-multiplier 10
+done
