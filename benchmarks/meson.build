@@ -8,6 +8,7 @@ executable(
   'whole_job.cpp',
   dependencies: [kiln_dep, benchmark_deps],
 )
+executable('ranks', 'ranks.cpp', dependencies: kiln_mpi_dep, build_by_default: false)
 if has_cuda
   executable(
     'cuda',
