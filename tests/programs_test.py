@@ -1,39 +1,25 @@
 """Runs the manual's two programs and the examples on a small made-up data set: programs_test.py BUILD_DIR."""
 
 import csv
-import gzip
-import random
 import re
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
+from made_up_digits import write_mnist
+
 BUILD = Path(sys.argv.pop(1)).resolve()
 ROOT = Path(__file__).resolve().parent.parent
-
-
-def write_set(folder, name, count):
-    """Class k is a bright bar at row 2k + 4, over noise."""
-    chance = random.Random(count)
-    labels = bytes(i % 10 for i in range(count))
-    pixels = bytes(255 if at // 28 == 2 * label + 4 else chance.randrange(64) for label in labels for at in range(784))
-    (folder / f"{name}-images-idx3-ubyte.gz").write_bytes(
-        gzip.compress(struct.pack(">4I", 0x803, count, 28, 28) + pixels)
-    )
-    (folder / f"{name}-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, count) + labels)
 
 
 class Programs(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        (cls.folder / "data/mnist").mkdir(parents=True)
-        write_set(cls.folder / "data/mnist", "train", 4096)
-        write_set(cls.folder / "data/mnist", "t10k", 100)
+        write_mnist(cls.folder)
 
     def run_program(self, program, *flags, status=0, env=None):
         command = [BUILD / program, *flags]

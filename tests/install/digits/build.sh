@@ -1,0 +1,1 @@
+g++ main.cpp -o app $(pkg-config --cflags --libs kiln)

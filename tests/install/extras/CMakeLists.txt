@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18)
+project(app CXX)
+find_package(kiln REQUIRED COMPONENTS images mpi)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE kiln::images kiln::mpi)
+kiln_embed(app digits_weights digits.safetensors)

@@ -1,0 +1,2 @@
+project('app', 'cpp')
+executable('app', 'main.cpp', dependencies: dependency('kiln-predict'))
