@@ -40,6 +40,7 @@ march_flags = march == '' ? [] : ['-march=' + march]
 oldest = {'boost': '1.81', 'fmt': '9.1', 'hwy': '1.0.3'}
 boost = dependency('boost', version: '>=' + oldest['boost'])
 highway = dependency('libhwy', version: '>=' + oldest['hwy'], include_type: 'system')
+iconv = dependency('iconv')  # in the C library, unless GNU's libiconv is installed, as under conda
 predict_headers = declare_dependency(
   include_directories: 'include',
   dependencies: [
@@ -47,6 +48,7 @@ predict_headers = declare_dependency(
     dependency('fmt', version: '>=' + oldest['fmt'], include_type: 'system'),
     highway.partial_dependency(includes: true, compile_args: true),
     dependency('nlohmann_json', include_type: 'system'),
+    iconv,
   ],
 )
 kiln_predict_dep = declare_dependency(
@@ -118,6 +120,7 @@ if get_option('examples') or get_option('tests')
 endif
 if get_option('tests')
   subdir('tests')
+  subdir('tests/install')
   if has_cuda
     subdir('tests/gpu')
   endif

@@ -13,7 +13,7 @@ packages = {
     'description': 'Loads and runs convolutional networks',
     'requires': ['fmt >= ' + oldest['fmt'], 'nlohmann_json'],
     'requires_private': ['libhwy >= ' + oldest['hwy']],  # its headers, but not its library
-    'libraries': [boost],
+    'libraries': [boost, iconv],
     'extra_cflags': ['-std=${std}', '-O${optimization}', '${march_flag}'],
     'variables': [
       'std=c++20',
