@@ -15,7 +15,8 @@ endforeach
 
 sizes = get_option('finetune_sizes').split(',')
 finetune_args = ['-DFINETUNE_CLASSES=' + sizes[0], '-DFINETUNE_SIDE=' + sizes[1]]
-if not is_disabler(kiln_images_dep)
+has_images = not is_disabler(kiln_images_dep)
+if has_images
   foreach name : ['digit_files', 'finetune', 'finetune_sizes', 'multilabel']
     examples += executable(
       name,
@@ -27,8 +28,9 @@ if not is_disabler(kiln_images_dep)
   endforeach
 endif
 
-foreach name : ['denoise', 'digit_files', 'digits', 'finetune', 'vgg']
-  executable(
+mpi_examples = {}
+foreach name : ['denoise', 'digits', 'vgg'] + (has_images ? ['digit_files', 'finetune'] : [])
+  built = executable(
     name + '_mpi',
     name + '.cpp',
     cpp_args: ['-DEXAMPLE_MPI', name == 'finetune' ? finetune_args : []],
@@ -36,6 +38,7 @@ foreach name : ['denoise', 'digit_files', 'digits', 'finetune', 'vgg']
     dependencies: [kiln_mpi_dep, name in ['denoise', 'digits', 'vgg'] ? [] : image_deps],
     build_by_default: name == 'digits' and get_option('tests'),
   )
+  mpi_examples += {name: built}
 endforeach
 
 if has_cuda

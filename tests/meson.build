@@ -1,7 +1,6 @@
 python = find_program('python3')
 boost_test = dependency('boost', modules: ['unit_test_framework'], include_type: 'system')
 test_deps = [kiln_dep, boost_test]
-has_images = not is_disabler(kiln_images_dep)
 test_args = ['-DKILN_TESTS="' + meson.current_source_dir() + '"']
 
 support = static_library(

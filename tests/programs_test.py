@@ -1,8 +1,10 @@
 """Runs the manual's two programs and the examples on a small made-up data set: programs_test.py BUILD_DIR."""
 
 import csv
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ from made_up_digits import write_mnist
 
 BUILD = Path(sys.argv.pop(1)).resolve()
 ROOT = Path(__file__).resolve().parent.parent
+needs_images = unittest.skipUnless((BUILD / "examples/multilabel").exists(), "built without OpenCV or libcsv")
 
 
 class Programs(unittest.TestCase):
@@ -109,12 +112,31 @@ class Programs(unittest.TestCase):
         self.assertEqual(self.example("digits", *flags), first)  # its time too
         self.assertIn("from another run", self.example("digits", *flags, "--seed=2", status=1))
 
+    def test_ctrl_c_writes_a_checkpoint_that_resumes_to_the_same_bits(self):
+        flags = ("--epochs=20", "--batch=8", "--threads=1")
+        temporary = self.folder / "temporary"
+        temporary.mkdir()
+        env = os.environ | {"TMPDIR": str(temporary)}
+        self.example("digits", *flags, "--save=whole", env=env)
+        self.assertEqual(list(temporary.iterdir()), [])
+        command = [BUILD / "examples/digits", "--data=data/mnist", *flags]
+        with subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True) as job:
+            next(line for line in job.stdout if "train_loss" in line)
+            job.send_signal(signal.SIGINT)
+            last_line = job.stdout.read().splitlines()[-1]
+        self.assertEqual(job.returncode, -signal.SIGINT)
+        self.assertRegex(last_line, r"^training paused after batch \d+ of 10240, .* with --checkpoints ")
+        self.example("digits", *flags, "--save=resumed", "--checkpoints", last_line.split()[-1])
+        self.assertEqual((self.folder / "resumed").read_bytes(), (self.folder / "whole").read_bytes())
+
+    @needs_images
     def test_multilabel_learns_tags_from_the_files_it_composes(self):
         output = self.example("multilabel", "--batch=16", "--report=tags.html")
         self.assertIn("<th>f2</th>", self.report("tags.html"))
         self.assertGreater(float(output.split("F2: ")[1].split()[0]), 0.99)
         self.assertEqual(sorted(output.split("valid_3.png:")[1].split()[::2]), ["bag", "boot", "shirt", "sneaker"])
 
+    @needs_images
     def test_photos_are_counted_and_need_their_weights(self):
         for label in range(10):
             (self.folder / f"photos/{label}").mkdir(parents=True)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <kiln/report/inspector.hpp>
 

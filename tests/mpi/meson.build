@@ -1,3 +1,7 @@
+if is_disabler(kiln_mpi_dep)
+  subdir_done()
+endif
+
 mpi_tests = [
   executable(
     'ranks_test',
@@ -9,4 +13,11 @@ mpi_tests = [
   ),
   executable('lost_rank', 'lost_rank.cpp', dependencies: kiln_mpi_dep, override_options: ['optimization=0']),
 ]
-test('mpi', python, args: [files('mpirun_test.py'), mpi_tests], timeout: 600, is_parallel: false)
+test(
+  'mpi',
+  python,
+  args: [files('mpirun_test.py'), mpi_tests, mpi_examples['digits']],
+  env: {'PYTHONPATH': meson.project_source_root() / 'tests'},
+  timeout: 600,
+  is_parallel: false,
+)

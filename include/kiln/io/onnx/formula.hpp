@@ -8,6 +8,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 
 /// Formulas of one variable, as the C++ that `activation` takes.
 namespace kiln::detail::from_onnx {
