@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(divergence_stops_training_and_leaves_finite_weights) {
     const split tagged{watched{bright_or_dark(100)}, watched{bright_or_dark(31)}};
     check_error([&] { learner{net, tagged, mean_squared_error{}, sgd{}, quiet}.fit(5, 1e4); },
                 {"training stopped", "Lower the rate"});
-    BOOST_TEST(std::ranges::all_of(test::all_values(net.state()), detail::is_finite));
+    BOOST_TEST(std::ranges::all_of(test::all_values(net.state()), [](float value) { return std::isfinite(value); }));
 }
 
 BOOST_AUTO_TEST_CASE(bad_data_is_refused_before_the_model_changes) {
