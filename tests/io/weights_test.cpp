@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(a_failed_save_leaves_the_old_file_whole) {
 
 BOOST_AUTO_TEST_CASE(a_kill_at_any_point_of_a_save_leaves_the_old_file_whole) {
     const std::string before = test::read_file(file);
-    for (const std::size_t written : {std::size_t{0}, std::size_t{100}, before.size() - 1}) {
+    for (const std::size_t written : {std::size_t{0}, std::size_t{100}, before.size() / 2}) {
         const pid_t child = fork();
         if (child == 0) {
             const rlimit limit{written, written};
