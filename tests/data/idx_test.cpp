@@ -84,9 +84,9 @@ BOOST_AUTO_TEST_CASE(damaged_files) {
     check_error([&] { return read(images + "\n"); }, {"goes on after the 6 values"});
     check_error([&] { return read(idx(8, {~0U, ~0U, ~0U}, "")); }, {"limit"});
     const auto lying = [&] {
-        check_error([&] { return read<std::uint8_t>(idx(8, {~0U}, "a")); }, {"promises 4294967295", "holds 1"});
+        check_error([&] { return read(idx(8, {~0U}, "a")); }, {"promises 4294967295", "holds 1"});
     };
-    BOOST_TEST(test::allocations_in(lying).bytes < 100'000'000);
+    BOOST_TEST(test::allocations_in(lying).bytes < 1'000'000);
 }
 
 BOOST_AUTO_TEST_CASE(files_that_are_missing_or_do_not_match) {

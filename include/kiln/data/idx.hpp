@@ -109,6 +109,13 @@ struct idx_header {
     return header;
 }
 
+/// Beyond this many, memory grows with what the file holds, not what it claims. Gzipped MNIST has 5 values to a byte.
+inline index believable_values(const std::filesystem::path& path) {
+    std::error_code status;
+    const std::uintmax_t bytes = std::filesystem::file_size(path, status);
+    return status ? 0 : 8 * static_cast<index>(std::min<std::uintmax_t>(bytes, 1U << 23U));
+}
+
 template <class T>
 T convert_idx_value(double value, const std::string& file) {
     using limits = std::numeric_limits<T>;
@@ -126,12 +133,10 @@ T convert_idx_value(double value, const std::string& file) {
 template <idx_value T>
 [[gnu::cold]] idx_array<T> read_idx(const std::filesystem::path& path) {
     constexpr detail::index piece = 1 << 16;
-    constexpr detail::index trusted =
-        1 << 26;  // beyond this, memory grows with what the file holds, not what it claims
     detail::gzip_reader file{path};
     const auto [type, sizes, count] = detail::read_idx_header(file);
     std::vector<T> values;
-    values.reserve(static_cast<std::size_t>(std::min(count, trusted)));
+    values.reserve(static_cast<std::size_t>(std::min(count, detail::believable_values(path))));
     std::vector<unsigned char> bytes(static_cast<std::size_t>(piece * type.bytes));
     while (std::ssize(values) < count) {
         const auto wanted = static_cast<std::size_t>(std::min(piece, count - std::ssize(values)) * type.bytes);
