@@ -244,6 +244,15 @@ BOOST_AUTO_TEST_CASE(branches) {
     deep.check_refused({"limit of 16 levels"});
 }
 
+BOOST_AUTO_TEST_CASE(wide_joins_take_linear_time, *boost::unit_test::timeout(20)) {
+    onnx_model m{{1}};
+    const std::vector<std::string> inputs(200'000, "x");
+    join(m, inputs);
+    join(m, inputs);
+    m.add("Mish", {"x"});
+    m.check_refused({"node \"n3\""});
+}
+
 BOOST_AUTO_TEST_CASE(names_from_the_file_stay_text) {
     const std::string hostile = std::string("a\"\n#error\r*/ \\\n\xe2\x80\xa8?") + "?/" + '\0' + "\\";
     onnx_model m;

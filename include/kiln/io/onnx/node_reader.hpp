@@ -32,13 +32,20 @@ struct feature_map {
     [[nodiscard]] index rank() const { return std::ssize(dims) + 1; }
 };
 
+/// A Concat looks up each of its beginnings. Lengths are compared first, so that this does not take quadratic time.
+struct shorter_first {
+    bool operator()(const std::vector<int>& a, const std::vector<int>& b) const {
+        return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+};
+
 struct translation {
     model_file& file;
     index opset = 0;
     double batch = any_batch;
     std::map<std::string, std::variant<constant, feature_map>> values{};
     std::vector<step> steps{};
-    std::map<std::vector<int>, int> concats{};  // the step that joins these steps
+    std::map<std::vector<int>, int, shorter_first> concats{};  // the step that joins these steps
 };
 
 /// Counts an axis from the front.
