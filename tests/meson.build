@@ -131,3 +131,5 @@ if has_images
   )
 endif
 alias_target('zoo_tests', zoo_tests)
+
+subdir('fuzz')

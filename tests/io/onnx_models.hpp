@@ -109,6 +109,7 @@ struct onnx_model : scratch_folder {
     /// Imports it as "net", and returns the header.
     std::string header() const {
         write_file(path, model.SerializeAsString());
+        offer_as_seed(model.SerializeAsString());
         return read_file(kiln::import_onnx(path, out, "net").header);
     }
 

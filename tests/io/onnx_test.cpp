@@ -130,6 +130,7 @@ BOOST_AUTO_TEST_CASE(activations) {
         {"relu", [](auto& m) { m.add("Clip", {"x", m.number(0)}); }},
         {"activation<expr::min(expr::max(expr::x, -1), 1.5f)>", alone("Clip", {{"min", -1.0F}, {"max", 1.5F}})},
         {"leaky_relu<>", alone("LeakyRelu")},
+        {"silu", alone("Swish")},
         {"silu", [](auto& m) { m.add("Mul", {"x", m.add("Sigmoid", {"x"})}); }},
         {"activation<expr::x * expr::sigmoid(1.702f * expr::x)>",
          [](auto& m) { m.add("Mul", {"x", m.add("Sigmoid", {m.add("Mul", {m.number(1.702F), "x"})})}); }},
@@ -184,6 +185,25 @@ BOOST_AUTO_TEST_CASE(sizes) {
         {"whole factors", resize(1.5F, 2, as_pytorch)},
         {"\"align_corners\"", resize(2, 2, {{"mode", "linear"}, {"coordinate_transformation_mode", "align_corners"}})},
         {"rounding \"floor\"", resize(2, 2, {{"nearest_mode", "floor"}})},
+    });
+}
+
+BOOST_AUTO_TEST_CASE(constants_are_worked_out) {
+    const auto scaled = [](const std::function<std::string(onnx_model&)>& factor) -> builder {
+        return [=](onnx_model& m) { m.add("Mul", {"x", m.add("Cast", {factor(m)}, {{"to", 1}})}); };
+    };
+    const std::string tripled = "activation<expr::x * 3>";
+    check_layers({
+        {tripled, scaled([](auto& m) { return m.add("Constant", {}, {{"value_int", 3}}); })},
+        {tripled, scaled([](auto& m) { return m.add("Constant", {}, {{"value_float", 3.0F}}); })},
+        {tripled, scaled([](auto& m) { return m.add("Expand", {m.number(3), m.list({1, 1})}); })},
+        {tripled, scaled([](auto& m) { return m.add("Div", {m.list({7}), m.list({2})}); })},
+        {tripled, scaled([](auto& m) {
+             return m.add("Gather", {m.add("Constant", {}, {{"value_ints", ints{2, 3}}}), m.list({-1})});
+         })},
+        {tripled, scaled([](auto& m) {
+             return m.add("Slice", {m.list({1, 2, 3}), m.list({-1}), m.list({0}), m.list({0}), m.list({-2})});
+         })},
     });
 }
 

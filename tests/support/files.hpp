@@ -36,4 +36,11 @@ inline void write_file(const std::filesystem::path& path, const std::string& byt
     std::ofstream(path, std::ios::binary) << bytes;
 }
 
+/// Under `tests/run --fuzz`, a small file joins the corpus of the target in hand.
+inline void offer_as_seed(const std::string& bytes) {
+    const char* corpus = std::getenv("KILN_FUZZ_CORPUS");
+    if (corpus != nullptr && bytes.size() < 16'000)
+        write_file(std::filesystem::path(corpus) / std::to_string(std::hash<std::string>{}(bytes)), bytes);
+}
+
 }  // namespace test
