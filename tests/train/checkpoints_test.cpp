@@ -143,6 +143,13 @@ BOOST_AUTO_TEST_CASE(another_runs_checkpoint_is_refused_and_left_alone) {
     check_error([&] { return run(folder / "fit-1.safetensors"); }, {"cannot write checkpoints"});
 }
 
+BOOST_AUTO_TEST_CASE(a_files_count_of_batches_does_not_overflow) {
+    constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+    start.state().batches_tracked(1) = largest - 1;
+    static_cast<void>(run(folder));
+    BOOST_TEST(load<small>(folder / "fit-3.safetensors").state().batches_tracked(1) == largest);
+}
+
 BOOST_AUTO_TEST_CASE(other_dropout_or_patience_is_another_run) {
     const auto fit = [&](auto net, int patience) {
         learner learn{net, data, loss, method, options};

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,6 +30,12 @@ namespace kiln::detail {
 struct learnt_numbers {
     aligned_floats values;
     std::vector<std::int64_t> batches_tracked;  // [node]
+
+    /// A file may hold any count, so this stops at the largest.
+    void count_batches(int node, std::int64_t batches) {
+        std::int64_t& count = batches_tracked[static_cast<std::size_t>(node)];
+        count = std::min(count, std::numeric_limits<std::int64_t>::max() - batches) + batches;
+    }
 };
 
 /// All that a `model` holds, without its type. Tensors lie in one array, each from the start of a cache line;

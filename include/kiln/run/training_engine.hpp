@@ -239,7 +239,7 @@ class training_engine {
             const index count = lines.size() * detail::floats_per_line;
             const index offset = model_->offset_of(id) + first;
             float* values = model_->tensor(id).data() + first;
-            if (part == 0 && id.role == tensor_role::running_mean) ++model_->batches_tracked(id.node);
+            if (part == 0 && id.role == tensor_role::running_mean) model_->numbers().write().count_batches(id.node, 1);
             if (optimiser_.groups.is_frozen(id.node)) return;
             if (detail::is_trained(id.role)) {
                 const bool decays = id.role == tensor_role::weight && code_.graph[id.node].is_convolution();

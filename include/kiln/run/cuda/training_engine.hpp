@@ -121,7 +121,7 @@ class training_engine {
             engine->reset(&step_results::steps_taken);
             for (int node = 0; node < engine->network_.code().graph.size; ++node)
                 if (engine->network_.code().graph[node].op == detail::operation::batchnorm)
-                    numbers.batches_tracked[static_cast<std::size_t>(node)] += steps;
+                    numbers.count_batches(node, steps);
         }
     };
     struct fetch_states {
