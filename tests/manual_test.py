@@ -17,7 +17,7 @@ ROOT = Path(sys.argv[1]).resolve()
 COMPILER = sys.argv[2:]
 del sys.argv[1:]
 
-OTHER_LANGUAGES = {"cmake", "json", "meson", "python", "sh", "text"}
+OTHER_LANGUAGES = {"cmake", "ini", "json", "meson", "python", "sh", "text"}
 NVCC = shutil.which("nvcc")
 FENCE = re.compile(r"([ >]*)(`{3,}|~{3,})([^`]*)")
 INCLUDE = re.compile(r"^#include\b.*", re.MULTILINE)

@@ -120,10 +120,12 @@ class Programs(unittest.TestCase):
         self.example("digits", *flags, "--save=whole", env=env)
         self.assertEqual(list(temporary.iterdir()), [])
         command = [BUILD / "examples/digits", "--data=data/mnist", *flags]
-        with subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True) as job:
+        with subprocess.Popen(
+            command, cwd=self.folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as job:
             next(line for line in job.stdout if "train_loss" in line)
             job.send_signal(signal.SIGINT)
-            last_line = job.stdout.read().splitlines()[-1]
+            last_line = job.stderr.read().strip()
         self.assertEqual(job.returncode, -signal.SIGINT)
         self.assertRegex(last_line, r"^training paused after batch \d+ of 10240, .* with --checkpoints ")
         self.example("digits", *flags, "--save=resumed", "--checkpoints", last_line.split()[-1])

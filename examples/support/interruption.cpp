@@ -8,8 +8,6 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
-
 namespace example {
 namespace {
 
@@ -27,7 +25,10 @@ interruption::interruption(std::filesystem::path folder) : folder_(std::move(fol
         folder_ = name;
     }
     struct sigaction note{};
-    note.sa_handler = [](int number) { caught = number; };
+    note.sa_handler = [](int number) {
+        caught = number;
+        std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends whatever the output is piped into
+    };
     note.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     for (int i = 0; i < 2; ++i) sigaction(signals[i], &note, &before_[i]);
 }
@@ -36,16 +37,15 @@ interruption::~interruption() {
     for (int i = 0; i < 2; ++i) sigaction(signals[i], &before_[i], nullptr);
     std::error_code ignored;
     if (is_temporary_) std::filesystem::remove_all(folder_, ignored);
+    std::fflush(stdout);
+    if (is_asked_for()) std::raise(caught);
 }
 
 bool interruption::is_asked_for() { return caught != 0; }
 
-void interruption::end_program(const char* message) const {
-    fmt::print("{}. To go on, run the same command{}\n", message,
-               is_temporary_ ? " with --checkpoints " + folder_.string() : " again");
-    std::fflush(stdout);
-    if (is_asked_for()) std::raise(caught);
-    std::_Exit(EXIT_FAILURE);  // it was another rank that had the signal
+void interruption::keep(const std::string& occasion) {
+    const std::string how = std::exchange(is_temporary_, false) ? "with --checkpoints " + folder_.string() : "again";
+    std::fprintf(stderr, "%s. To go on, run the same command %s\n", occasion.c_str(), how.c_str());
 }
 
 }  // namespace example

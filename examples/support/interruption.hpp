@@ -2,13 +2,15 @@
 
 #include <csignal>
 #include <filesystem>
+#include <string>
 
 namespace example {
 
-/// While it lives, a first Ctrl-C or SIGTERM only asks the fit to pause; a second ends the program at once.
+/// While it lives, a first Ctrl-C or SIGTERM only asks the fit to pause, and takes effect when this is destroyed. A
+/// second ends the program at once.
 class interruption {
   public:
-    /// Without a folder for checkpoints it makes one, which stays only if the fit is paused.
+    /// Without a folder for checkpoints it makes one, which goes again unless it is kept.
     explicit interruption(std::filesystem::path folder);
     interruption(const interruption&) = delete;
     interruption& operator=(const interruption&) = delete;
@@ -17,8 +19,8 @@ class interruption {
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
     static bool is_asked_for();
 
-    /// Says how to go on, and lets the signal end the program.
-    [[noreturn]] void end_program(const char* message) const;
+    /// Keeps the folder, and says on stderr how to go on from it.
+    void keep(const std::string& occasion);
 
   private:
     std::filesystem::path folder_;

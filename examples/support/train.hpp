@@ -37,22 +37,28 @@ kiln::epoch_result train(kiln::model<Net>& net, const Data& data, const Loss& lo
         run.search = search;
         write_reports(chosen, {&run, 1}, "Training report");
     };
+    interruption guard{learn.is_first_rank() ? chosen.checkpoints : "unused"};
+    learn.checkpoint_to(guard.folder());
+    learn.pause_when(interruption::is_asked_for);
+    // mpirun may kill a rank before it can say so.
+    if (ranks > 1) fmt::print("Checkpoints are in {}\n", guard.folder().string());
     std::vector<kiln::epoch_result> history;
     try {
-        const interruption guard{learn.is_first_rank() ? chosen.checkpoints : "unused"};
-        learn.checkpoint_to(guard.folder());
-        learn.pause_when(interruption::is_asked_for);
-        try {
-            history = fit(learn);
-        } catch (const kiln::fit_paused& pause) {
-            guard.end_program(pause.what());
-        }
+        history = fit(learn);
     } catch (const kiln::divergence&) {
         report();
         throw;
+    } catch (const kiln::fit_paused& pause) {
+        if (learn.is_first_rank()) guard.keep(pause.what());
+        throw;
     }
     if (!chosen.save.empty() && learn.is_first_rank()) {
-        kiln::save(net, chosen.save);
+        try {
+            kiln::save(net, chosen.save);
+        } catch (const kiln::error&) {
+            guard.keep("The model is trained, but not saved");
+            throw;
+        }
         fmt::print("Saved {}\n", chosen.save.string());
     }
     report();

@@ -20,6 +20,6 @@ if host_machine.cpu_family() == 'x86_64' and qemu.found()
     )
   endforeach
   dispatching = executable('dispatch', 'dispatch.cpp', cpp_args: '-march=x86-64', link_whole: builds)
-  checked = executable('checked', 'plain_build.cpp', cpp_args: '-march=x86-64-v3', dependencies: predict_headers)
+  checked = executable('checked', 'plain_build.cpp', cpp_args: ['-march=x86-64-v3', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'], dependencies: predict_headers)
   test('processors', python, args: [files('processors_test.py'), dispatching, checked])
 endif

@@ -89,6 +89,8 @@ BOOST_AUTO_TEST_CASE(a_trainer_takes_uneven_parts_and_the_first_ranks_weights) {
     const std::vector<int> labels = test::random_labels(static_cast<int>(count), 3, 2);
     model<smooth> single = net;
     if (on_mpi::rank() > 0) net.parameter<"1.weight">()[0] = 9;
+    single.set_normalisation({0.5, 2});
+    if (on_mpi::rank() == 0) net.set_normalisation({0.5, 2});
     trainer alone{single, loss};
     trainer shared{net, loss, on_mpi{}};
 
@@ -99,6 +101,8 @@ BOOST_AUTO_TEST_CASE(a_trainer_takes_uneven_parts_and_the_first_ranks_weights) {
     BOOST_TEST(relative_error(shared.gradient<"1.weight">(), alone.gradient<"1.weight">()) < 1e-5);
     BOOST_TEST(relative_error(shared.gradient<"2.bias">(), alone.gradient<"2.bias">()) < 1e-5);
 
+    BOOST_CHECK(net.input_normalisation() == single.input_normalisation());
+
     // What is wrong on one rank stops the step on all.
     const std::string before = net.state().snapshot();
     std::vector<float> spoilt(own_images.begin(), own_images.end());
@@ -106,6 +110,20 @@ BOOST_AUTO_TEST_CASE(a_trainer_takes_uneven_parts_and_the_first_ranks_weights) {
     BOOST_CHECK_THROW(shared(spoilt, std::span(labels).subspan(first, own), 0.01), divergence);
     check_error([&] { shared(own_images, std::vector<int>(own, is_last_rank() ? 7 : 0), 0.01); }, {"the label is 7"});
     BOOST_CHECK(net.state().snapshot() == before);
+}
+
+BOOST_AUTO_TEST_CASE(ranks_whose_threads_share_each_pass_meet_those_that_have_one) {
+    using wide = network<input<48, 24, 24>, conv<48, kernel<4>, no_bias>, batchnorm<>, adaptive_avg_pool<1>>;
+    const std::vector<float> images = test::random_floats(on_mpi::ranks() * wide::input_shape.size(), 1);
+    const std::vector<float> targets = test::random_floats(std::int64_t{on_mpi::ranks()} * 48, 2);
+    model<wide> single{seed{1}};
+    model<wide> spread = single;
+    trainer alone{single, mean_squared_error{}};
+    trainer shared{spread, mean_squared_error{}, on_mpi{}, {.threads = 2 - (on_mpi::rank() % 2)}};
+    const auto own = [](const std::vector<float>& all) { return on_mpi::group().own_share(std::span(all)); };
+    BOOST_CHECK_CLOSE(shared(own(images), own(targets), 0.01), alone(images, targets, 0.01), 1e-4);
+    BOOST_TEST(relative_error(spread.parameter<"1.running_var">(), single.parameter<"1.running_var">()) < 1e-6);
+    BOOST_TEST(relative_error(shared.gradient<"1.bias">(), alone.gradient<"1.bias">()) < 1e-5);
 }
 
 BOOST_AUTO_TEST_CASE(the_rate_finder_agrees_with_one_process) {
@@ -118,12 +136,13 @@ BOOST_AUTO_TEST_CASE(the_rate_finder_agrees_with_one_process) {
 BOOST_AUTO_TEST_CASE(only_the_first_rank_prints_and_writes) {
     const detail::file_handle log{std::fopen((folder / "log").c_str(), "w")};
     options.log = log.get();
-    std::string best = folder / "best";  // the same name on all, as if they had a disk each
-    on_mpi::group().take_from_first(best);
+    const auto usual_folder = std::filesystem::current_path();
+    current_path(folder);  // as if each had a disk of its own
     learner learn = on_ranks();
-    learn.add_callback(keep_best{"valid_loss", best});
+    learn.add_callback(keep_best{"valid_loss", "best"});
     learn.checkpoint_to(folder / "kept");
     learn.fit(1, 0.01);
+    current_path(usual_folder);
     BOOST_TEST(test::read_file(folder / "log").empty() == (on_mpi::rank() > 0));
     BOOST_TEST(exists(folder / "kept") == (on_mpi::rank() == 0));
     BOOST_TEST(exists(folder / "best") == (on_mpi::rank() == 0));
@@ -167,6 +186,10 @@ BOOST_AUTO_TEST_CASE(ranks_that_differ_are_refused,
     check_error([&] { learn.fit(is_last_rank() ? 2 : 1, 0.01); }, {"must train alike", "epochs 1", "epochs 2"});
     check_error([&] { is_last_rank() ? void(learn.validate()) : void(learn.fit(1, 0.01)); },
                 {"is validating", "the same calls"});
+    check_error([&] { learn.lr_find({.first = is_last_rank() ? 1e-3 : 1e-4}); },
+                {"the rates 0.001", "the rates 0.0001"});
+    if (is_last_rank()) learn.add_metric(accuracy{});
+    check_error([&] { learn.validate(); }, {"with 0 added metrics", "with 1 added metrics"});
     if (is_last_rank()) data.train = noise(190, 5);
     check_error([&] { on_ranks(); }, {"must train alike", "data "});
     options.batch = 1;

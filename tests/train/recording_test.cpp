@@ -98,7 +98,7 @@ BOOST_FIXTURE_TEST_CASE(lr_find_names_what_is_wrong_and_restores_the_model, job)
 
 BOOST_FIXTURE_TEST_CASE(a_step_that_is_not_finite_ends_a_search, job) {
     detail::optimiser_state optimiser{{}, detail::parameter_groups{net.state().graph()}};
-    const detail::fit_loop loop{24, 8, seed{1}, nullptr, false, &net.state(), &detail::alone};
+    const detail::fit_loop loop{24, 8, seed{1}, &net.state(), &detail::alone};
     float loss = 0;
     const auto search_up_to = [&](double limit) {
         return detail::find_rate(loop, optimiser, {}, 0.9, [&](const detail::batch_order& /*next*/, step_settings now) {
@@ -113,7 +113,7 @@ BOOST_FIXTURE_TEST_CASE(a_step_that_is_not_finite_ends_a_search, job) {
 
 BOOST_FIXTURE_TEST_CASE(an_easy_first_batch_does_not_end_a_search, job) {
     detail::optimiser_state optimiser{{}, detail::parameter_groups{net.state().graph()}};
-    const detail::fit_loop loop{24, 8, seed{1}, nullptr, false, &net.state(), &detail::alone};
+    const detail::fit_loop loop{24, 8, seed{1}, &net.state(), &detail::alone};
     float loss = 0;
     const auto train = [&](const detail::batch_order& /*next*/, step_settings /*now*/) {
         loss = loss == 0 ? 0.001F : 0.1F;

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/executor.hpp>
@@ -30,8 +31,8 @@ class rank_group {
     }
 
     /// Runs `work`, and waits for all ranks. It throws on all if that threw on any, or if any is doing something other
-    /// than `what`.
-    virtual void together(const char* /*what*/, function_ref<void()> work) const { work(); }
+    /// than `what`, which names all that the calls after it depend on.
+    virtual void together(std::string_view /*what*/, function_ref<void()> work) const { work(); }
     /// Each number becomes its sum over the ranks, with the same bits on all.
     virtual void add_up(std::span<float> /*numbers*/) const {}
     virtual void add_up(std::span<double> /*numbers*/) const {}

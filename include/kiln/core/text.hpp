@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fmt/format.h>
 #include <iconv.h>
@@ -74,5 +75,10 @@ struct line_difference {
         second = line(b);
     }
 };
+
+/// A class without a name goes by its number.
+inline std::string name_or_number(const std::vector<std::string>& names, int label) {
+    return label >= 0 && label < std::ssize(names) ? names[static_cast<std::size_t>(label)] : std::to_string(label);
+}
 
 }  // namespace kiln::detail

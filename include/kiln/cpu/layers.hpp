@@ -110,7 +110,7 @@ void layer_kernel(const layer_job& job) {
         run_concat<Shape.layout, Backwards>(job);
     } else if constexpr (op == operation::softmax) {
         run_softmax<Shape.layout, Backwards>(job);
-    } else if constexpr (op == operation::max_pool || op == operation::adaptive_max_pool || op == operation::min_pool) {
+    } else if constexpr (detail::picks_extreme(op)) {
         pick<Shape, Backwards>(job);
     } else {
         blend<Shape, Backwards>(job);

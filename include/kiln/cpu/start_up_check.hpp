@@ -24,10 +24,10 @@ namespace kiln::cpu {
 
 KILN_BASELINE static void require_extension(const char* macro, const char* name, unsigned long is_there) {
     if (macro[0] != '1' || is_there != 0) return;
-    std::fprintf(stderr,
-                 "kiln: this program was compiled for processors with %s, which this one lacks. Build it on this "
-                 "machine, or with a lower -march.\n",
-                 name);
+    // Not fprintf, which _FORTIFY_SOURCE makes an inline function of the file's own target.
+    std::fputs("kiln: this program was compiled for processors with ", stderr);
+    std::fputs(name, stderr);
+    std::fputs(", which this one lacks. Build it on this machine, or with a lower -march.\n", stderr);
     std::_Exit(EXIT_FAILURE);
 }
 

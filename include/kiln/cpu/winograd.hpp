@@ -57,9 +57,8 @@ class winograd final : public convolver {
                                job.share};
         const detail::range tiles = split.pixels.of(grid.count(job.blocks));
         const index output_pitch = shape_.cpu.pixel_floats(shape_.outputs);
-        // The transposed form is the direct one with flipped taps, which is how they are packed.
-        const index pad_top = conv_.transposed ? kernel - 1 - conv_.window.rows.pad : conv_.window.rows.pad;
-        const index pad_left = conv_.transposed ? kernel - 1 - conv_.window.columns.pad : conv_.window.columns.pad;
+        const index pad_top = conv_.pad_before(conv_.window.rows);
+        const index pad_left = conv_.pad_before(conv_.window.columns);
         const padded_map input{job.input, conv_.in, shape_.input_pitch, blank_.data()};
         float* inputs = job.scratch;
         float* products = inputs + (points * plan_.input_plane);

@@ -17,15 +17,13 @@ class winograd_gradient final : public weight_gradient {
         : weight_gradient(plan.conv, plan.cpu),
           batch_(std::clamp<index>(index{plan.conv.in.channels} * plan.conv.out.channels / (index{64} * lanes), 8, 32) *
                  plan.cpu.vector_channels()),
-          input_plane_(detail::round_up(batch_ * sums_shape().input_pitch, 2 * detail::floats_per_line) +
-                       detail::floats_per_line),
-          output_plane_(detail::round_up(batch_ * sums_shape().output_pitch(), 2 * detail::floats_per_line) +
-                        detail::floats_per_line),
+          input_plane_(detail::in_odd_lines(batch_ * sums_shape().input_pitch)),
+          output_plane_(detail::in_odd_lines(batch_ * sums_shape().output_pitch())),
           products_({{plan.conv.in.channels, 1, static_cast<int>(batch_)},
                      {plan.conv.out.channels, 1, static_cast<int>(batch_)},
                      {}},
                     plan.cpu, reduce),
-          sum_plane_(detail::round_up(products_.sum_count(), 2 * detail::floats_per_line) + detail::floats_per_line),
+          sum_plane_(detail::in_odd_lines(products_.sum_count())),
           blank_(std::max(sums_shape().input_pitch, sums_shape().output_pitch())) {}
 
     [[nodiscard]] index scratch_count() const override {

@@ -16,6 +16,7 @@
 
 #include <kiln/core/arithmetic.hpp>
 #include <kiln/core/error.hpp>
+#include <kiln/core/finite.hpp>
 
 namespace kiln {
 
@@ -119,7 +120,8 @@ inline index believable_values(const std::filesystem::path& path) {
 template <class T>
 T convert_idx_value(double value, const std::string& file) {
     using limits = std::numeric_limits<T>;
-    const bool fits = value >= static_cast<double>(limits::lowest()) && value < static_cast<double>(limits::max()) + 1;
+    const bool fits = !is_nan(value) && value >= static_cast<double>(limits::lowest()) &&
+                      value < static_cast<double>(limits::max()) + 1;
     if (std::is_integral_v<T> && !(fits && static_cast<double>(static_cast<T>(value)) == value))
         fail("{} holds the value {}, where whole numbers from {} to {} are expected", file, value, +limits::lowest(),
              +limits::max());

@@ -10,6 +10,7 @@
 
 #include <kiln/core/finite.hpp>
 #include <kiln/core/random.hpp>
+#include <kiln/core/text.hpp>
 #include <kiln/data/data_set.hpp>
 
 /// Choosing among samples: shuffles, random splits, and subsets of the classes.
@@ -82,8 +83,7 @@ split<samples<Pixel>> keep_classes(const split<samples<Pixel>>& data, const std:
         if (std::find(labels.begin(), labels.end(), label) == labels.end())
             detail::fail("cannot keep class {}: no training sample has it", label);
         if (std::count(classes.begin(), classes.end(), label) > 1) detail::fail("class {} is listed twice", label);
-        const bool is_named = label >= 0 && label < std::ssize(data.train.class_names());
-        names.push_back(is_named ? data.train.class_names()[static_cast<std::size_t>(label)] : std::to_string(label));
+        names.push_back(detail::name_or_number(data.train.class_names(), label));
     }
     const auto place = [&](int label) { return std::find(classes.begin(), classes.end(), label); };
     const auto part = [&](const samples<Pixel>& set) {

@@ -137,8 +137,7 @@ class layer {
     /// Windows may overlap, so gradients are added atomically. The first extreme wins, and NaN beats everything.
     static KILN_DEVICE void resample(const operands& maps, spot where) {
         constexpr device_map out = output_layout;
-        constexpr bool picks =
-            op == operation::max_pool || op == operation::adaptive_max_pool || op == operation::min_pool;
+        constexpr bool picks = detail::picks_extreme(op);
         const float gradient = Backwards ? maps.second[out.at(where)] : 0;
         // NOLINTBEGIN(misc-const-correctness): which of them change depends on the layer
         float result = 0;

@@ -6,7 +6,7 @@
 namespace kiln::gpu {
 
 /// Adds the samples' losses to their sum, and writes the gradient. A thread takes one pixel of a softmax, or one value
-/// of the other losses. `score(values, target)` gives its share of the right answers.
+/// of the other losses.
 template <device_target Gpu, shape Size>
 struct loss {
     static constexpr index threads(index groups) { return groups * Size.size(); }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <kiln/core/finite.hpp>
+#include <kiln/core/text.hpp>
 #include <kiln/data/data_set.hpp>
 #include <kiln/images/decode.hpp>
 #include <kiln/run/loss_check.hpp>
@@ -74,8 +75,7 @@ class classifier {
         if (gives_logits) detail::to_probabilities(classes_.labels, outputs);
         std::vector<guess> guesses(outputs.size());
         for (std::size_t i = 0; i < outputs.size(); ++i)
-            guesses[i] = {static_cast<int>(i), classes_.names.empty() ? std::to_string(i) : classes_.names[i],
-                          outputs[i]};
+            guesses[i] = {static_cast<int>(i), detail::name_or_number(classes_.names, static_cast<int>(i)), outputs[i]};
         std::sort(guesses.begin(), guesses.end(), [](const guess& a, const guess& b) {
             return std::pair{b.probability, a.label} < std::pair{a.probability, b.label};
         });

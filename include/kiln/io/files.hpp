@@ -64,6 +64,23 @@ class input_file {
     index size_ = 0;
 };
 
+/// Makes the folder if it is missing, and throws unless `contents` can be written in it.
+[[gnu::cold]] inline void prepare_folder(const std::filesystem::path& folder, const char* contents) {
+    std::error_code status;
+    std::filesystem::create_directories(folder, status);
+    if (status || access(folder.c_str(), W_OK) != 0)
+        fail("cannot write {} in {}: {}", contents, folder.string(), status ? status.message() : std::strerror(errno));
+}
+
+/// So that a wrong path is found before training, not after it.
+[[gnu::cold]] inline void require_writable(const std::filesystem::path& file, const char* contents) {
+    std::error_code ignored;
+    if (!file.has_filename() || is_directory(file, ignored))
+        fail("cannot write {} {:?}: it needs the name of a file", contents, file.string());
+    if (access((absolute(file).parent_path() / ".").c_str(), W_OK) != 0)
+        fail("cannot write {} {}: {}", contents, file.string(), std::strerror(errno));
+}
+
 /// Writes a new file beside the old one, then renames it: whatever happens, the path holds one or the other, whole.
 /// A link is followed, and the old file's permissions are kept.
 [[gnu::cold]] inline void replace_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {

@@ -12,6 +12,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <kiln/core/bytes.hpp>
 #include <kiln/core/text.hpp>
 #include <kiln/io/files.hpp>
 
@@ -24,11 +25,6 @@ inline constexpr std::uint64_t max_header_bytes = 100'000'000;
 
 using text_map = std::map<std::string, std::string>;
 using text_pairs = std::vector<std::pair<std::string, std::string>>;
-
-template <class T>
-std::string_view bytes_of(const T* values, index count) {
-    return {reinterpret_cast<const char*>(values), static_cast<std::size_t>(count) * sizeof(T)};
-}
 
 /// IEEE 754's binary16: a sign, 5 bits of exponent and 10 of fraction.
 inline float from_f16(std::uint16_t bits) {

@@ -26,6 +26,11 @@ enum class operation : std::uint8_t {
     concat,
 };
 
+/// Whether it is a pool that takes one value of each window.
+constexpr bool picks_extreme(operation op) {
+    return op == operation::max_pool || op == operation::min_pool || op == operation::adaptive_max_pool;
+}
+
 /// How a window slides along one axis: tap k of position o reads o * stride - pad + k * dilation.
 /// `pad` is the padding before; what comes after follows from the output's size.
 struct window_axis {

@@ -21,6 +21,10 @@ struct convolution {
     [[nodiscard]] constexpr index input_pitch(const target& cpu) const {
         return has_tight_input ? in.channels : cpu.pixel_floats(in.channels);
     }
+    /// At stride 1, the transposed form is the direct one with flipped taps and this padding.
+    [[nodiscard]] constexpr int pad_before(const window_axis& axis) const {
+        return transposed ? axis.kernel - 1 - axis.pad : axis.pad;
+    }
     /// What carries a gradient back through this one. It has the same weights.
     [[nodiscard]] constexpr convolution reversed() const { return {out, in, window, groups, !transposed}; }
     /// The form whose weights are [out][in / groups][kernel height][kernel width], as the model stores them.

@@ -19,13 +19,6 @@ enum class device_method : std::uint8_t {
     cudnn,      // cuDNN, then the steps
 };
 
-/// What a pass that multiplies works out; for a weight gradient, the direct form.
-constexpr convolution convolution_in(const graph_view& graph, const pass& each) {
-    const convolution conv = convolution_of(graph[each.node]);
-    if (each.loop == loop_kind::weight_gradient) return conv.direct();
-    return each.loop == loop_kind::input_gradient ? conv.reversed() : conv;
-}
-
 /// cuDNN pads both ends alike.
 constexpr bool has_even_padding(const convolution& direct) {
     const auto fits = [](const window_axis& axis, int inputs, int outputs) {
@@ -49,12 +42,8 @@ constexpr device_method method_for(const convolution& conv, bool is_weight_gradi
         return device_method::dense;
     if (gpu.has_channels_last) return device_method::cudnn;
     const packed_weights weights = packing_of(conv);
-    const auto is_plain = [](const window_axis& axis) {
-        return axis.kernel == device_winograd.kernel && axis.stride == 1 && axis.dilation == 1;
-    };
     const bool fills_tiles = 2 * conv.out.pixels() >= 16 * winograd_tiles(conv.out).pixels();
-    if (conv.groups == 1 && is_plain(conv.window.rows) && is_plain(conv.window.columns) && fills_tiles &&
-        std::min(weights.inputs, weights.outputs) >= 32)
+    if (is_plain_square(conv, device_winograd.kernel) && fills_tiles && std::min(weights.inputs, weights.outputs) >= 32)
         return device_method::winograd;
     const bool is_narrow =
         is_weight_gradient ? weights.inputs * weights.outputs <= 256 : std::min(weights.inputs, weights.outputs) <= 8;
@@ -70,7 +59,8 @@ constexpr int winograd_gradient_rows(const convolution& conv) {
 inline constexpr int weight_row = norm_rows;
 inline constexpr int eps_row = weight_row + 1;
 
-/// Sums are doubles. The loss and the count of right answers come first, then each layer's `two_sums`.
+/// Sums are doubles. The loss comes first, then a place that only validation uses, for its right answers, then each
+/// layer's `two_sums`.
 inline constexpr int loss_sum = 0;
 inline constexpr int score_sum = 1;
 

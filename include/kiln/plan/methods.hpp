@@ -65,9 +65,7 @@ struct convolution_plan {
 constexpr convolution_plan plan_convolution(const graph_view& graph, const pass& each, const target& cpu, bool trains) {
     const node& layer = graph[each.node];
     if (each.has_pixel_lanes) return {sliding_of(layer), cpu, {}, false, plan_planar(layer, cpu)};
-    convolution conv = convolution_of(layer);
-    if (each.loop == loop_kind::input_gradient) conv = conv.reversed();
-    if (each.loop == loop_kind::weight_gradient) conv = conv.direct();
+    convolution conv = convolution_in(graph, each);
     conv.has_tight_input = layer.input == 0 && has_tight_input(graph, cpu);
     return {conv, cpu, plan_winograd(conv, cpu, weight_costs_of(graph, cpu, trains), trains), trains};
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <kiln/plan/convolution.hpp>
 #include <kiln/plan/stages.hpp>
 
 /// What a plan is made of. A pass is one main loop over some samples; its steps work on each value in registers.
@@ -100,5 +101,12 @@ struct plan_storage {
     }
     [[nodiscard]] constexpr plan_view view() const { return {passes.items, passes.size, buffers.items, buffers.size}; }
 };
+
+/// What a pass that multiplies works out; for a weight gradient, the direct form.
+constexpr convolution convolution_in(const graph_view& graph, const pass& each) {
+    const convolution conv = convolution_of(graph[each.node]);
+    if (each.loop == loop_kind::weight_gradient) return conv.direct();
+    return each.loop == loop_kind::input_gradient ? conv.reversed() : conv;
+}
 
 }  // namespace kiln::detail

@@ -22,7 +22,7 @@ struct planar_plan {
     index box_rows = 1;
     index box_columns = 1;
 
-    [[nodiscard]] constexpr bool picks() const { return op == operation::max_pool || op == operation::min_pool; }
+    [[nodiscard]] constexpr bool picks() const { return picks_extreme(op); }
     [[nodiscard]] constexpr int group_inputs() const { return conv.in.channels / conv.groups; }
     [[nodiscard]] constexpr int group_outputs() const { return conv.out.channels / conv.groups; }
     /// The products in one output.

@@ -132,8 +132,7 @@ class training_planner {
 
     constexpr void layer_backwards(const stage& fused) {
         const node& head = graph_[fused.first];
-        const bool reads_input = head.op == operation::softmax || head.op == operation::max_pool ||
-                                 head.op == operation::min_pool || head.op == operation::adaptive_max_pool;
+        const bool reads_input = head.op == operation::softmax || picks_extreme(head.op);
         for (const int operand : {0, 1}) {
             const int input = operand == 0 ? head.input : head.second;
             if (input == no_value || !values_[input].needs_gradient) continue;

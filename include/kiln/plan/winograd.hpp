@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include <kiln/core/aligned_floats.hpp>
 #include <kiln/plan/convolution.hpp>
 
 /// Winograd's F(M, K): an M x M tile of a K x K convolution from (M + K - 1)^2 products for each pair of channels, not
@@ -115,14 +116,21 @@ struct winograd_choice {
     double cycles = 0;
 };
 
-/// Estimates each method's cycles for one block, at one multiply-add a cycle.
-constexpr winograd_choice choose_winograd(const convolution& conv, const target& cpu, weight_costs costs) {
-    const int kernel = conv.window.rows.kernel;
+/// What Winograd's method needs.
+constexpr bool is_plain_square(const convolution& conv, int kernel) {
     const auto is_plain = [&](const window_axis& axis) {
         return axis.kernel == kernel && axis.stride == 1 && axis.dilation == 1;
     };
-    if (!is_plain(conv.window.rows) || !is_plain(conv.window.columns) || conv.groups > 1 || conv.has_tight_input)
-        return {};
+    return conv.groups == 1 && is_plain(conv.window.rows) && is_plain(conv.window.columns);
+}
+
+/// The pitch of a point's plane: an odd number of cache lines, so that the points do not compete for the same sets.
+constexpr index in_odd_lines(index floats) { return round_up(floats, 2 * floats_per_line) + floats_per_line; }
+
+/// Estimates each method's cycles for one block, at one multiply-add a cycle.
+constexpr winograd_choice choose_winograd(const convolution& conv, const target& cpu, weight_costs costs) {
+    const int kernel = conv.window.rows.kernel;
+    if (!is_plain_square(conv, kernel) || conv.has_tight_input) return {};
     const double pairs = 1.0 * conv.in.channels * cpu.pixel_vectors(conv.out.channels);
     const double vectors = cpu.pixel_vectors(conv.in.channels) + cpu.pixel_vectors(conv.out.channels);
     const auto with_weights = [&](double arithmetic, double points) {
@@ -132,7 +140,7 @@ constexpr winograd_choice choose_winograd(const convolution& conv, const target&
         return (costs.packing * floats) + std::max(arithmetic, reading) + (std::min(arithmetic, reading) / 2);
     };
     const auto taps = [&](const window_axis& axis, int outputs) {
-        const double pad = conv.transposed ? std::max(kernel - 1 - axis.pad, 0) : axis.pad;
+        const double pad = std::max(conv.pad_before(axis), 0);
         return (1.0 * kernel * outputs) - (pad * (pad + 1));
     };
     winograd_form best;
@@ -172,9 +180,8 @@ constexpr winograd_plan plan_winograd(const convolution& conv, const target& cpu
             round_up(index{divide_up(conv.out.height, made.size)} * divide_up(conv.out.width, made.size), quantum));
     const int tiles = static_cast<int>(made.batch);
     made.products = {{conv.in.channels, 1, tiles}, {conv.out.channels, 1, tiles}, {}};
-    // An odd number of cache lines, so that the points do not compete for the same sets.
-    made.input_plane = round_up<index>(made.batch * in, 32) + 16;
-    made.output_plane = round_up<index>(made.batch * out, 32) + 16;
+    made.input_plane = in_odd_lines(made.batch * in);
+    made.output_plane = in_odd_lines(made.batch * out);
     return made;
 }
 

@@ -73,11 +73,7 @@ struct csv_tables {
 
 /// Makes the folder if it is missing, and throws unless files can be written in it.
 [[gnu::cold]] inline void prepare_csv(const std::filesystem::path& folder) {
-    std::error_code status;
-    std::filesystem::create_directories(folder, status);
-    if (status || access(folder.c_str(), W_OK) != 0)
-        detail::fail("cannot write CSV files in {}: {}", folder.string(),
-                     status ? status.message() : std::strerror(errno));
+    detail::prepare_folder(folder, "CSV files");
 }
 
 /// Writes a file for each table into the folder.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/report/run_record.hpp>
 
 /// What went wrong in a run, in plain words. docs/reports.md lists the rules.
@@ -129,8 +130,8 @@ inline bool feeds_activation(const graph_view& graph, const node& layer) {
     const epoch_record& last = epochs.back();
     const epoch_record& best = *std::min_element(
         epochs.begin(), epochs.end(), [](const auto& a, const auto& b) { return a.valid_loss < b.valid_loss; });
-    if (!(last.epoch - best.epoch >= 2 && last.valid_loss > 1.2 * best.valid_loss &&
-          last.train_loss < std::min(best.train_loss, last.valid_loss)))
+    if (is_nan(last.valid_loss) || !(last.epoch - best.epoch >= 2 && last.valid_loss > 1.2 * best.valid_loss &&
+                                     last.train_loss < std::min(best.train_loss, last.valid_loss)))
         return;
     found.push_back(
         {symptom::overfitting, "",

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/core/text.hpp>
 #include <kiln/plan/stages.hpp>
 #include <kiln/report/picture.hpp>
 #include <kiln/train/activation_stats.hpp>
@@ -37,10 +38,7 @@ struct run_record {
     std::vector<picture> kernels{};
     std::vector<picture> feature_maps{};  // of the batch's first image
 
-    [[nodiscard]] std::string class_name(int label) const {
-        return label >= 0 && label < std::ssize(classes.names) ? classes.names[static_cast<std::size_t>(label)]
-                                                               : std::to_string(label);
-    }
+    [[nodiscard]] std::string class_name(int label) const { return detail::name_or_number(classes.names, label); }
 };
 
 }  // namespace kiln

@@ -168,11 +168,7 @@ inline constexpr const char* plots_start = "<div class=\"plots\">\n";
 
 /// Throws unless a report could be drawn and written. Call it before training.
 [[gnu::cold]] inline void prepare_report(const std::filesystem::path& file) {
-    std::error_code ignored;
-    if (!file.has_filename() || is_directory(file, ignored))
-        detail::fail("cannot write the report {:?}: it needs the name of a file", file.string());
-    if (access((absolute(file).parent_path() / ".").c_str(), W_OK) != 0)
-        detail::fail("cannot write the report {}: {}", file.string(), std::strerror(errno));
+    detail::require_writable(file, "the report");
     require_gnuplot();
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <span>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include <kiln/core/aligned_floats.hpp>
+#include <kiln/core/bytes.hpp>
 #include <kiln/core/mirrored.hpp>
 #include <kiln/core/preprocessing.hpp>
 #include <kiln/core/random.hpp>
@@ -131,15 +131,14 @@ class model_state {
     /// All that training changes, as bytes: the tensors as they lie here, then the counters.
     [[nodiscard]] std::string snapshot() const {
         const auto& [values, counters] = numbers_.read();
-        std::string bytes(reinterpret_cast<const char*>(values.data()), tensor_bytes());
-        return bytes.append(reinterpret_cast<const char*>(counters.data()), std::span(counters).size_bytes());
+        return std::string(bytes_of(values.data(), size())).append(bytes_of(counters.data(), std::ssize(counters)));
     }
-    void restore(const std::string& bytes) {
+    void restore(std::string_view bytes) {
         auto& [values, counters] = numbers_.write();
-        const std::size_t counter_bytes = std::span(counters).size_bytes();
-        if (bytes.size() != tensor_bytes() + counter_bytes) fail("the kept weights are of another network");
-        std::memcpy(values.data(), bytes.data(), tensor_bytes());
-        std::memcpy(counters.data(), bytes.data() + tensor_bytes(), counter_bytes);
+        if (bytes.size() != bytes_of(values.data(), size()).size() + std::span(counters).size_bytes())
+            fail("the kept weights are of another network");
+        take_bytes(bytes, values.data(), size());
+        take_bytes(bytes, counters.data(), std::ssize(counters));
     }
 
     /// Takes over another's numbers. Its layers are the same, but its input's size may differ.
@@ -159,8 +158,6 @@ class model_state {
     }
 
   private:
-    [[nodiscard]] std::size_t tensor_bytes() const { return static_cast<std::size_t>(size()) * sizeof(float); }
-
     graph_view graph_;
     std::vector<std::array<index, std::size(tensor_roles)>> offsets_;  // [node][role]
     index size_ = 0;

@@ -25,7 +25,7 @@ class mpi_ranks final : public rank_group {
         return *only;
     }
 
-    void together(const char* what, function_ref<void()> work) const override {
+    void together(std::string_view what, function_ref<void()> work) const override {
         std::exception_ptr thrown;
         std::string message;
         try {
@@ -60,7 +60,7 @@ class mpi_ranks final : public rank_group {
 
   private:
     struct answer {
-        char what[63];
+        char what[127];
         bool has_failed;
     };
 

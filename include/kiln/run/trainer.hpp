@@ -60,9 +60,8 @@ class stepper : public cpu::training_engine {
                             static_cast<float>(factor), gradient);
         };
         const auto update = [&](const cpu::update_job& job) {
-            const double rate = now.rate * job.rate_factor;
-            cpu::apply_rule<Optimiser::states>(method.rule_for({rate, now.momentum}, optimiser().steps + 1), job,
-                                               static_cast<float>(1 - (rate * method.weight_decay)));
+            const auto [rule, shrink] = optimiser().next_update(method, now, job.rate_factor);
+            cpu::apply_rule<Optimiser::states>(rule, job, shrink);
         };
         last_loss_ = step(batch.images.data(), batch.samples, sample_loss, factor, update);
     }
@@ -117,7 +116,9 @@ class trainer : detail::loss_verdict<Net, Loss> {
         const detail::rank_group& ranks = detail::ranks_of<Device>();
         detail::index batch = 0;
         double weight = 0;
-        ranks.together("checking a batch", [&] {
+        std::string settings;
+        if constexpr (detail::has_ranks<Device>) settings = step_text(engine_.optimiser().groups, now);
+        ranks.together(settings, [&] {
             batch = detail::count_images(images.size(), detail::graph_of<Net>.input);
             if (batch == 0) detail::fail("images is empty; a training step needs at least one");
             if (std::ssize(targets) != batch * per_sample)

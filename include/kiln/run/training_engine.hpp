@@ -6,6 +6,7 @@
 
 #include <kiln/core/executor.hpp>
 #include <kiln/core/finite.hpp>
+#include <kiln/run/activations.hpp>
 #include <kiln/run/batch_sums.hpp>
 #include <kiln/run/optimiser_state.hpp>
 #include <kiln/run/step_checks.hpp>
@@ -74,11 +75,11 @@ class training_engine {
 
     /// `images` are this rank's part of the batch. Returns the sum of the whole batch's losses times `factor`.
     float step(const float* images, index samples, sample_loss loss, double factor, updater update) {
-        ranks_->together("taking a step", [&] { prepare(samples); });
+        ranks_->together(summarise_ != nullptr ? "taking a step with activation statistics" : "taking a step",
+                         [&] { prepare(samples); });
         sums_.begin_step(active(), samples);
         check_batch_size(code_.graph, sums_.samples());
-        const detail::random_key dropout =
-            detail::random_key{model_->random_seed(), detail::random_use::dropout}[optimiser_.all_steps];
+        const detail::random_key dropout = optimiser_.next_dropout(model_->random_seed());
         const training_step step{code_,   memory_,          *model_, optimiser_.groups,
                                  shared_, input_.scaling(), images,  sums_.first_sample(),
                                  loss,    dropout};

@@ -1,28 +1,16 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <kiln/core/arithmetic.hpp>
+#include <kiln/core/bytes.hpp>
 #include <kiln/core/error.hpp>
 
 namespace kiln::detail {
-
-template <class Number>
-void append_bytes(std::string& bytes, std::span<const Number> numbers) {
-    bytes.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
-}
-
-/// Moves the front of a callback's saved state into `numbers`.
-template <class Number>
-void take_bytes(std::string_view& bytes, std::span<Number> numbers) {
-    if (bytes.size() < numbers.size_bytes()) fail("the checkpoint of a recorder or of activation_stats is damaged");
-    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size_bytes()));
-}
 
 /// A row of figures for each batch, in bounded memory: when it is full, neighbouring rows are averaged in pairs. So
 /// each row is the mean of a power of two of batches, and the last of as many as have come.
@@ -51,16 +39,16 @@ class batch_table {
     }
 
     void save(std::string& bytes) const {
-        append_bytes<index>(bytes, {&batches_, 1});
-        append_bytes<float>(bytes, values_);
+        bytes += bytes_of(&batches_, 1);
+        bytes += bytes_of(values_.data(), std::ssize(values_));
     }
     void load(std::string_view& bytes) {
         batch_table loaded{columns_, most_rows_};
-        take_bytes<index>(bytes, {&loaded.batches_, 1});
+        take_bytes(bytes, &loaded.batches_, 1);
         if (loaded.batches_ < 0 || loaded.batches_ > index{1} << 48U)
             fail("a checkpoint is damaged: it has recorded {} batches", loaded.batches_);
         loaded.values_.resize(static_cast<std::size_t>(loaded.rows() * columns_));
-        take_bytes<float>(bytes, loaded.values_);
+        take_bytes(bytes, loaded.values_.data(), std::ssize(loaded.values_));
         *this = std::move(loaded);
     }
 

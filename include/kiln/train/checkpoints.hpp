@@ -23,12 +23,7 @@ class checkpoints final : public fit_store {
         : folder_(std::move(folder)), interval_(interval), learner_recipe_(std::move(recipe)), ranks_(&ranks) {
         if (is_nan(interval) || interval < 0)
             fail("the seconds between checkpoints are {}; they cannot be negative", interval);
-        if (!ranks.is_first()) return;
-        std::error_code status;
-        std::filesystem::create_directories(folder_, status);
-        if (status || access(folder_.c_str(), W_OK) != 0)
-            fail("cannot write checkpoints in {}: {}", folder_.string(),
-                 status ? status.message() : std::strerror(errno));
+        if (ranks.is_first()) prepare_folder(folder_, "checkpoints");
     }
 
     [[gnu::cold]] bool resume(fit_state& fit, schedule_ref schedule, const callback_list& callbacks) override {

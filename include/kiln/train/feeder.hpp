@@ -116,7 +116,7 @@ class feeder : public detail::host_feeder<Net, Loss> {
                 scores.right += detail::accuracy_for(step.loss())(one.outputs, wanted, base::output);
             scores.add_metrics(one.outputs, wanted, base::output);
         };
-        how.ranks->together("validating", [&] {
+        how.ranks->together(fmt::format("validating with {} added metrics", scores.metrics.size()), [&] {
             const auto count = static_cast<detail::index>(set.size());
             const std::vector<detail::index> all = detail::spaced_samples(count, count);
             cpu::for_each_prediction<Net>(model, how.threads, step.loss(), set, how.ranks->own_share(std::span(all)),

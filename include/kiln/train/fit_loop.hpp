@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -15,6 +14,7 @@
 #include <kiln/core/rank_group.hpp>
 #include <kiln/data/subsets.hpp>
 #include <kiln/train/callback.hpp>
+#include <kiln/train/epoch_log.hpp>
 
 namespace kiln::detail {
 
@@ -43,16 +43,14 @@ struct batch_order {
     bool is_awaited;  // if not, its loss may come with a later batch's
 };
 
-/// Epochs, batches and the table of results: a `learner` without its types.
+/// Epochs and batches: a `learner` without its types.
 struct fit_loop {
     index samples;
     index batch;
     seed shuffle_seed;
-    std::FILE* log;
-    bool shows_accuracy;
     model_state* weights;
     const rank_group* ranks;
-    std::vector<std::string> metric_names{};
+    epoch_log log{};
     callback_list callbacks{};
     std::unique_ptr<fit_store> store{};
     std::function<bool()> wants_pause{};  // only with a store
@@ -64,15 +62,15 @@ struct fit_loop {
     [[nodiscard, gnu::cold]] fit_state new_fit(int epochs, optimiser_state& optimiser) const {
         if (epochs < 0) fail("epochs is {}; it cannot be negative", epochs);
         // A last, partial batch is dropped.
-        return {epochs, samples / batch, metric_names, weights, &optimiser, ranks->is_first()};
+        return {epochs, samples / batch, log.metric_names, weights, &optimiser, ranks->is_first()};
     }
 
     [[gnu::cold]] std::vector<epoch_result> run(fit_state fit, schedule_ref schedule, train_ref train,
                                                 function_ref<validation()> validate) {
         notify(fit_event::before_fit, fit);
         const bool was_finished = store && store->resume(fit, schedule, callbacks);
-        print_heading();
-        for (const epoch_result& row : fit.history) print_row(row);
+        log.print_heading();
+        for (const epoch_result& row : fit.history) log.print_row(row);
         try {
             while (std::ssize(fit.history) < fit.epochs && !fit.is_stopped) run_epoch(fit, schedule, train, validate);
             if (!was_finished) notify(fit_event::after_fit, fit);
@@ -98,7 +96,7 @@ struct fit_loop {
         const bool is_watched =
             std::any_of(callbacks.begin(), callbacks.end(), [](const auto& each) { return each->watches_batches(); });
         {
-            progress_bar bar{log, fmt::format("epoch {}/{}", epoch + 1, fit.epochs), fit.batches};
+            progress_bar bar{log.stream, fmt::format("epoch {}/{}", epoch + 1, fit.epochs), fit.batches};
             for (index i = fit.batches_done - (epoch * fit.batches); i < fit.batches; ++i) {
                 fit.settings = schedule(static_cast<double>((epoch * fit.batches) + i) /
                                         static_cast<double>(fit.epochs * fit.batches));
@@ -116,7 +114,7 @@ struct fit_loop {
             fit.history.push_back({validate(), static_cast<int>(epoch + 1), fit.train_loss.value()});
         }
         fit.history.back().seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        print_row(fit.history.back());
+        log.print_row(fit.history.back());
         notify(fit_event::after_epoch, fit);
     }
 
@@ -151,24 +149,6 @@ struct fit_loop {
         if (pauses)
             throw fit_paused(fmt::format("training paused after batch {} of {}, with a checkpoint", fit.batches_done,
                                          fit.epochs * fit.batches));
-    }
-
-    [[gnu::cold]] void print_heading() const {
-        if (log == nullptr) return;
-        fmt::print(log, "epoch  train_loss  valid_loss{}", shows_accuracy ? "    accuracy" : "");
-        for (const std::string& name : metric_names) fmt::print(log, "  {:>10}", name);
-        fmt::print(log, "      time\n");
-        std::fflush(log);
-    }
-
-    [[gnu::cold]] void print_row(const epoch_result& row) const {
-        if (log == nullptr) return;
-        fmt::print(log, "{:5}  {:10.6f}  {:10.6f}", row.epoch, row.train_loss, row.valid_loss);
-        if (shows_accuracy) fmt::print(log, "  {:10.6f}", row.accuracy);
-        for (std::size_t i = 0; i < metric_names.size(); ++i)
-            fmt::print(log, "  {:{}.6f}", row.metrics[i], std::max<std::size_t>(metric_names[i].size(), 10));
-        fmt::print(log, "  {:6.2f} s\n", row.seconds);
-        std::fflush(log);
     }
 };
 

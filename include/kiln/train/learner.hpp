@@ -69,10 +69,9 @@ class learner : detail::loss_verdict<Net, Loss> {
           loop_{static_cast<detail::index>(data.train.size()),
                 options.batch,
                 feeding_.shuffle_seed,
-                is_first_rank() ? options.log : nullptr,
-                detail::has_accuracy<Loss>,
                 &net.state(),
-                &ranks()},
+                &ranks(),
+                {is_first_rank() ? options.log : nullptr, detail::has_accuracy<Loss>}},
           feed_(feeding_) {
         if (options.batch < 1) detail::fail("batch is {}; it must be at least 1", options.batch);
         if (options.batch < ranks().place().parts)
@@ -89,7 +88,7 @@ class learner : detail::loss_verdict<Net, Loss> {
     /// Adds a column to the table, and a value to each result's `metrics`.
     template <metric<target> Metric>
     void add_metric(Metric measure) {
-        loop_.metric_names.emplace_back(measure.name());
+        loop_.log.metric_names.emplace_back(measure.name());
         metrics_.emplace_back(std::move(measure));
     }
 
@@ -181,18 +180,23 @@ class learner : detail::loss_verdict<Net, Loss> {
     /// fastai's: tries ever higher rates, and suggests one. It leaves no trace in the model or in later fits.
     [[gnu::cold]] rate_search lr_find(const rate_range& range = {}) {
         use_rates(for_all(1));
+        share_model();
         feed_.begin_fit(*data_, step_);
         return detail::find_rate(loop_, step_.engine().optimiser(), range, step_.method().momentum, batch_trainer());
     }
 
     /// The model's loss and metrics on the whole validation set.
     [[gnu::cold]] validation validate() {
+        share_model();
         feed_.forget_validation_set();
         return validate_within_fit();
     }
 
   private:
     static const detail::rank_group& ranks() { return detail::ranks_of<Device>(); }
+    void share_model() {
+        if constexpr (detail::has_ranks<Device>) take_first_ranks_model(ranks(), net_->state());
+    }
 
     [[nodiscard]] std::vector<double> for_all(double rate) const {
         return std::vector<double>(static_cast<std::size_t>(groups()), rate);
@@ -228,11 +232,10 @@ class learner : detail::loss_verdict<Net, Loss> {
 
     [[gnu::cold]] std::vector<epoch_result> run(int epochs, detail::schedule_ref schedule) {
         fit_state fit = loop_.new_fit(epochs, step_.engine().optimiser());
-        if constexpr (detail::has_ranks<Device>) {
-            take_first_ranks_model(ranks(), net_->state());
+        share_model();
+        if constexpr (detail::has_ranks<Device>)
             require_first_ranks_recipe(ranks(), (loop_.store ? "checkpoints\n" : "no checkpoints\n") +
                                                     fit_recipe(fit, schedule, loop_.callbacks));
-        }
         feed_.begin_fit(*data_, step_);
         auto history = loop_.run(std::move(fit), schedule, batch_trainer(), [&] { return validate_within_fit(); });
         net_->state().numbers().write();  // so that spans of the model hold, and threads may share it

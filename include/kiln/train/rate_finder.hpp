@@ -79,7 +79,7 @@ struct rate_trial {
     if (range.steps < least_steps) fail("lr_find's steps are {}; it needs at least {}", range.steps, least_steps);
 
     rate_search found;
-    fit_loop trial{loop.samples, loop.batch, loop.shuffle_seed, nullptr, false, loop.weights, loop.ranks};
+    fit_loop trial{loop.samples, loop.batch, loop.shuffle_seed, loop.weights, loop.ranks};
     trial.epochs_done = loop.epochs_done;
     trial.callbacks.push_back(std::make_unique<held_callback<rate_trial>>(rate_trial{&found, range.steps}));
     const auto schedule = [&](double /*position*/) {

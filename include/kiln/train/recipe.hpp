@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <kiln/core/bytes.hpp>
 #include <kiln/core/text.hpp>
 #include <kiln/io/safetensors.hpp>
 #include <kiln/train/feeder.hpp>

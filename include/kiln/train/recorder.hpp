@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <kiln/core/bytes.hpp>
 #include <kiln/train/batch_table.hpp>
 #include <kiln/train/fit_state.hpp>
 
@@ -59,8 +60,8 @@ class recorder {
         for (const epoch_record& row : epochs_) {
             const saved_epoch saved{row.batch,      row.metrics.size(), row.train_loss,
                                     row.valid_loss, row.accuracy,       row.seconds};
-            detail::append_bytes<saved_epoch>(bytes, {&saved, 1});
-            detail::append_bytes<double>(bytes, row.metrics);
+            bytes += detail::bytes_of(&saved, 1);
+            bytes += detail::bytes_of(row.metrics.data(), std::ssize(row.metrics));
         }
         return bytes;
     }
@@ -69,11 +70,11 @@ class recorder {
         epochs_.clear();
         while (!bytes.empty()) {
             saved_epoch saved{};
-            detail::take_bytes<saved_epoch>(bytes, {&saved, 1});
+            detail::take_bytes(bytes, &saved, 1);
             if (saved.metrics > metric_names_.size())
                 detail::fail("a checkpoint is damaged: it has recorded {} metrics", saved.metrics);
             std::vector<double> metrics(saved.metrics);
-            detail::take_bytes<double>(bytes, metrics);
+            detail::take_bytes(bytes, metrics.data(), std::ssize(metrics));
             add_epoch({{saved.valid_loss, saved.accuracy, metrics}, 0, saved.train_loss, saved.seconds}, saved.batch);
         }
     }

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <kiln/core/bytes.hpp>
 #include <kiln/core/finite.hpp>
 #include <kiln/io/weights.hpp>
 #include <kiln/train/fit_state.hpp>
@@ -66,8 +65,7 @@ class keep_best {
     void before_fit(const fit_state& fit) {
         static_cast<void>(fit.figure({}, monitor_));
         best_.clear();
-        if (fit.is_first_rank && !file_.empty() && access(absolute(file_).parent_path().c_str(), W_OK) != 0)
-            detail::fail("cannot write {}: {}", file_.string(), std::strerror(errno));
+        if (fit.is_first_rank && !file_.empty()) detail::require_writable(file_, "the best model");
     }
     void after_epoch(const fit_state& fit) {
         if (detail::best_epoch(fit, monitor_, 0) < std::ssize(fit.history)) return;
@@ -86,9 +84,8 @@ class keep_best {
     }
     [[nodiscard]] std::string save_state() const { return std::string(detail::bytes_of(&saved_score_, 1)) + best_; }
     void load_state(std::string_view saved) {
-        if (saved.size() < sizeof saved_score_) detail::fail("the checkpoint of keep_best is damaged");
-        std::memcpy(&saved_score_, saved.data(), sizeof saved_score_);
-        best_ = saved.substr(sizeof saved_score_);
+        detail::take_bytes(saved, &saved_score_, 1);
+        best_ = saved;
     }
 
   private:

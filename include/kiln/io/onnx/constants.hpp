@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/onnx/node_reader.hpp>
 
 /// Nodes that are worked out while importing. Exporters use them to compute sizes and paddings.
@@ -104,9 +105,7 @@ inline constant transposed(constant matrix) {
     const index columns = matrix.dims[1];
     matrix.dims = {columns, rows};
     if (matrix.stored == nullptr) {
-        const std::vector<double> values = matrix.computed;
-        for (index i = 0; i < std::ssize(values); ++i)
-            matrix.computed[(i % columns * rows) + (i / columns)] = values[i];
+        matrix.computed = turned(std::move(matrix.computed), columns);
     } else if (matrix.stored_columns == 0) {
         matrix.stored_columns = columns;
     } else {
@@ -178,7 +177,8 @@ inline void fold_arithmetic(node_reader& node) {
         const double y = b[repeats_right ? 0 : i];
         if (x == any_batch || y == any_batch) fail("it computes with the batch's size");
         const double value = arithmetic(node.type(), x, y);
-        if (is_integer(result.type) && !(std::abs(value) < 0x1p53)) fail("it overflows or divides by zero");
+        if (is_integer(result.type) && !is_within(std::abs(value), 0, 0x1p53 - 1))
+            fail("it overflows or divides by zero");
         result.computed.push_back(is_integer(result.type) ? std::trunc(value) : static_cast<float>(value));
     }
     node.give(result);

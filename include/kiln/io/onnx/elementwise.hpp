@@ -1,12 +1,13 @@
 #pragma once
 
-#include <limits>
+#include <cmath>
 #include <map>
 #include <numbers>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/onnx/dense.hpp>
 
 /// Nodes that act on each value. Exporters spell one activation as several nodes, so these are gathered into a formula,
@@ -14,9 +15,11 @@
 namespace kiln::detail::from_onnx {
 
 inline formula clipped(const formula& x, float low, float high) {
-    constexpr float infinity = std::numeric_limits<float>::infinity();
-    const formula raised = low == -infinity ? x : formula::call("max", x, low);
-    return high == infinity ? raised : formula::call("min", raised, high);
+    const auto is_infinity = [](float limit, int sign) {
+        return size_as_bits(limit) == infinity_bits && std::signbit(limit) == (sign < 0);
+    };
+    const formula raised = is_infinity(low, -1) ? x : formula::call("max", x, low);
+    return is_infinity(high, 1) ? raised : formula::call("min", raised, high);
 }
 
 inline formula hard_sigmoid(const formula& x, float slope = 1.0F / 6, float offset = 0.5F) {
@@ -62,7 +65,7 @@ inline formula unary_formula(node_reader& node, const formula& x) {
     static const std::map<std::string, std::string> functions{{"Abs", "abs"},  {"Erf", "erf"},         {"Exp", "exp"},
                                                               {"Log", "log"},  {"Sigmoid", "sigmoid"}, {"Sqrt", "sqrt"},
                                                               {"Tanh", "tanh"}};
-    constexpr float infinity = std::numeric_limits<float>::infinity();
+    const float infinity = float_infinity();
     const std::string& type = node.type();
     if (functions.contains(type)) return formula::call(functions.at(type), x);
     if (type == "Relu") return clipped(x, 0, infinity);
@@ -116,7 +119,7 @@ inline void import_dropout(node_reader& node) {
     const feature_map& map = node.map(0);
     if (node.has_input(2) && node.scalar(2) != 0) fail("it is in training mode; export the model after eval()");
     const float ratio = node.number_or_input("ratio", 1, 0.5F);
-    if (!(ratio >= 0 && ratio <= 1)) fail("its ratio is {}, which is not a probability", ratio);
+    if (!is_within(ratio, 0, 1)) fail("its ratio is {}, which is not a probability", ratio);
     node.ignore({"seed"});
     const std::string type = template_text("dropout", {ratio == 0.5F ? "" : number_text(ratio)});
     node.give(node.add({.type = type, .facts = {.out = shape_of(map.dims)}}, map));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <kiln/core/finite.hpp>
 #include <kiln/io/onnx/constants.hpp>
 #include <kiln/io/onnx/windows.hpp>
 
@@ -62,7 +63,8 @@ inline void import_reshape(node_reader& node) {
     sizes dims;
     for (const double size : wanted) {
         if (size == any_batch) fail("it moves the batch to another axis");
-        if (!(std::abs(size) <= max_values)) fail("it claims the size {}, and the limit is {}", size, max_values);
+        if (!is_within(std::abs(size), 0, max_values))
+            fail("it claims the size {}, and the limit is {}", size, max_values);
         dims.push_back(size == 0 && copies_zeros && dims.size() < old.size() ? old[dims.size()]
                                                                              : static_cast<index>(size));
     }
@@ -164,7 +166,7 @@ inline void import_resize(node_reader& node) {
     for (std::size_t axis = 0; axis < old.size(); ++axis) {
         const double factor = has_sizes ? factors[axis] / old[axis] : factors[axis];
         if (axis < 2 && factor != 1) fail("it resizes the batch or the channels");
-        if (!(factor >= 1 && factor <= max_window_number) || factor != std::floor(factor))
+        if (!is_within(factor, 1, max_window_number) || factor != std::floor(factor))
             fail("it resizes by {}, and kiln's upsample takes whole factors, to a limit of {}", factor,
                  max_window_number);
         if (axis >= 2) whole.push_back(static_cast<index>(factor));

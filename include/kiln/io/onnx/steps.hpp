@@ -13,6 +13,16 @@
 /// What ONNX nodes are turned into: a flat graph of kiln's layers.
 namespace kiln::detail::from_onnx {
 
+/// The transpose of a matrix; with 0 columns, the values as they are.
+template <std::floating_point Number>
+std::vector<Number> turned(std::vector<Number> values, index columns) {
+    if (columns == 0) return values;
+    std::vector<Number> result(values.size());
+    const index rows = std::ssize(values) / columns;
+    for (index i = 0; i < std::ssize(values); ++i) result[(i % columns * rows) + (i / columns)] = values[i];
+    return result;
+}
+
 /// A tensor that does not depend on the input's values.
 struct constant {
     sizes dims{};
@@ -26,13 +36,7 @@ struct constant {
     template <std::floating_point Number>
     [[nodiscard]] std::vector<Number> read(const model_file& file) const {
         if (stored == nullptr) return {computed.begin(), computed.end()};
-        std::vector<Number> values = file.read<Number>(*stored);
-        if (stored_columns == 0) return values;
-        std::vector<Number> turned(values.size());
-        const index rows = std::ssize(values) / stored_columns;
-        for (index i = 0; i < std::ssize(values); ++i)
-            turned[(i % stored_columns * rows) + (i / stored_columns)] = values[i];
-        return turned;
+        return turned(file.read<Number>(*stored), stored_columns);
     }
 };
 

@@ -9,6 +9,7 @@
 #include <kiln/gpu/loss.hpp>
 #include <kiln/gpu/reduction.hpp>
 #include <kiln/gpu/settle.hpp>
+#include <kiln/gpu/spelling.hpp>
 #include <kiln/gpu/sweep.hpp>
 #include <kiln/net/formulas.hpp>
 #include <kiln/plan/plans.hpp>

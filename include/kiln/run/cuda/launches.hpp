@@ -152,10 +152,7 @@ void start_winograd_weights(launch_context& context, const launch& own) {
 /// The input's points, at the start of the workspace.
 template <detail::convolution Conv>
 matrices start_input_points(const launch_context& context, const launch& own, const tile_runs& runs) {
-    constexpr auto pad = [](const detail::window_axis& axis) {
-        return Conv.transposed ? axis.kernel - 1 - axis.pad : axis.pad;
-    };
-    constexpr size2d before{pad(Conv.window.rows), pad(Conv.window.columns)};
+    constexpr size2d before{Conv.pad_before(Conv.window.rows), Conv.pad_before(Conv.window.columns)};
     using job = to_points<Conv.in, detail::winograd_tiles(Conv.out), before, false>;
     context.queue.launch_for(runs.plane(Conv.in.channels),
                              job{{}, context.map(own.at.source), context.workspace, runs});

@@ -59,15 +59,12 @@ class training_engine {
             detail::fail("there are {} groups, and on a GPU the most is {}", groups.size(), most_groups);
         step_order order{batch, queued_, groups.size()};
         for (std::size_t i = 0; i < groups.factors().size(); ++i) {
-            const double rate = now.rate * groups.factors()[i];
-            const auto rule = method.rule_for({rate, now.momentum}, optimiser_.steps + 1);
-            order.groups[i] = {i == 0 ? 0 : groups.starts()[i - 1],
-                               static_cast<float>(1 - (rate * method.weight_decay))};
+            const auto [rule, shrink] = optimiser_.next_update(method, now, groups.factors()[i]);
+            order.groups[i] = {i == 0 ? 0 : groups.starts()[i - 1], shrink};
             std::memcpy(order.groups[i].rule, &rule, sizeof rule);
         }
         order.batch.first_trained_node = order.groups[groups.frozen()].first_node;
-        order.batch.dropout =
-            detail::random_key{model_->random_seed(), detail::random_use::dropout}[optimiser_.all_steps];
+        order.batch.dropout = optimiser_.next_dropout(model_->random_seed());
         launch(order);
     }
 
