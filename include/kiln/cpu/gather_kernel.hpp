@@ -96,7 +96,7 @@ HWY_INLINE void gather_tile(const strip& pixels, int first, int number, const Ep
                 }
             }
         }
-        if (Shape.kernel_height == 1) break;
+        if (Shape.kernel_height == 1 && row == 0) break;  // without `row`, GCC 16 warns that this is no loop
     }
 
     site<N, Shape.outputs, Shape.cpu.layout> here{{}, Shape.first_vector(number), first == 0, live_lanes};
