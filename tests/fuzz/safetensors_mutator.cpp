@@ -39,8 +39,8 @@ std::string with_one_part_changed(const std::string& header, const std::string& 
     std::map<std::string, std::string> tensors;
     for (const auto& [name, entry] : entries) {
         if (name == "__metadata__") continue;
-        const std::size_t first = entry.at("data_offsets").at(0);
-        const std::size_t last = entry.at("data_offsets").at(1);
+        const std::uint64_t first = entry.at("data_offsets").at(0).get_ref<const std::uint64_t&>();
+        const std::uint64_t last = entry.at("data_offsets").at(1).get_ref<const std::uint64_t&>();
         tensors[name] = data.substr(first, last - first);
     }
     if (auto& metadata = entries["__metadata__"]; dice.one_in(3) && metadata.is_object() && !metadata.empty()) {
