@@ -28,7 +28,6 @@ if has_images
   endforeach
 endif
 
-mpi_examples = {}
 foreach name : ['denoise', 'digits', 'vgg'] + (has_images ? ['digit_files', 'finetune'] : [])
   built = executable(
     name + '_mpi',
@@ -36,9 +35,11 @@ foreach name : ['denoise', 'digits', 'vgg'] + (has_images ? ['digit_files', 'fin
     cpp_args: ['-DEXAMPLE_MPI', name == 'finetune' ? finetune_args : []],
     link_with: [flags, reports],
     dependencies: [kiln_mpi_dep, name in ['denoise', 'digits', 'vgg'] ? [] : image_deps],
-    build_by_default: name == 'digits' and get_option('tests'),
+    build_by_default: false,
   )
-  mpi_examples += {name: built}
+  if name == 'digits' and not is_disabler(built)
+    examples += built
+  endif
 endforeach
 
 if has_cuda

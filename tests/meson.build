@@ -72,7 +72,8 @@ foreach name : ['predict_digits', 'train_digits']
   programs += executable(name, 'programs' / name + '.cpp', dependencies: kiln_dep)
 endforeach
 programs += executable('tutorial', 'programs/tutorial.cpp', dependencies: kiln_dep, override_options: ['optimization=1'])
-test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs + examples, timeout: 600, is_parallel: false)
+test('programs', python, args: [files('programs_test.py'), meson.project_build_root()], depends: programs, timeout: 600, is_parallel: false)
+test('examples', python, args: [files('examples_test.py'), meson.project_build_root()], depends: examples, suite: 'examples', timeout: 600, is_parallel: false)
 
 library_tests = [
   unit_tests,
@@ -97,7 +98,7 @@ endif
 foreach program : library_tests
   test(program.name(), program, args: ['--report_level=short'], suite: 'library', timeout: 600)
 endforeach
-test('imported', python, args: [files('imported_test.py'), import_onnx, meson.current_source_dir() / 'pytorch/fixtures/onnx'], timeout: 600)
+test('imported', python, args: [files('imported_test.py'), import_onnx, meson.current_source_dir() / 'pytorch/fixtures/onnx'], suite: 'examples', timeout: 600)
 
 if has_images and not is_disabler(kiln_mpi_dep)
   manual_flags = cpu_flags + mpi_flags + ['-isystem' + opencv_include, '-isystem' + mpi.get_variable('includedir')]

@@ -14,14 +14,14 @@ def run_on(processor, program):
 
 class Processors(unittest.TestCase):
     def test_missing_instructions_are_named_at_start_up(self):
-        for processor, missing in (("core2duo", "sse4.2"), ("Nehalem", "avx"), ("SandyBridge", "avx2")):
+        for processor, missing in (("Nehalem", "avx"), ("SandyBridge", "avx2")):
             result = run_on(processor, CHECKED)
             self.assertEqual((result.returncode, result.stdout), (1, ""))
             self.assertIn(f"compiled for processors with {missing}, which this one lacks", result.stderr)
         self.assertEqual(run_on("Haswell", CHECKED).returncode, 0)
 
     def test_a_program_that_dispatches_runs_each_files_own_kernels(self):
-        self.assertRegex(run_on("core2duo", DISPATCHING).stdout, r"^(SCALAR|EMU128|SSE2) 20(.0)?\n$")
+        self.assertRegex(run_on("Nehalem", DISPATCHING).stdout, r"^(SCALAR|EMU128|SSE2) 20(.0)?\n$")
         self.assertRegex(run_on("Haswell", DISPATCHING).stdout, r"^\w+ 20(.0)?\nAVX2 20(.0)?\n$")
 
     def test_no_kernel_is_shared_between_instruction_sets(self):

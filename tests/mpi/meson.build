@@ -16,7 +16,7 @@ mpi_tests = [
 test(
   'mpi',
   python,
-  args: [files('mpirun_test.py'), mpi_tests, mpi_examples['digits']],
+  args: [files('mpirun_test.py'), mpi_tests],
   env: {'PYTHONPATH': meson.project_source_root() / 'tests'},
   timeout: 600,
   is_parallel: false,

@@ -1,21 +1,13 @@
-"""Runs the programs of this folder as MPI jobs on this machine: mpirun_test.py RANKS_TEST LOST_RANK DIGITS."""
+"""Runs the programs of this folder as MPI jobs on this machine: mpirun_test.py RANKS_TEST LOST_RANK."""
 
-import os
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from made_up_digits import write_set
+from launching import mpirun
 
-RANKS_TEST, LOST_RANK, DIGITS = (sys.argv.pop(1) for _ in range(3))
-ENVIRONMENT = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-
-
-def mpirun(ranks, *command):
-    options = ["--oversubscribe", "--bind-to", "none", "--timeout", "120", "-n", str(ranks)]
-    return subprocess.run(["mpirun", *options, *command], env=ENVIRONMENT, capture_output=True, text=True, check=False)
+RANKS_TEST, LOST_RANK = sys.argv.pop(1), sys.argv.pop(1)
 
 
 class Jobs(unittest.TestCase):
@@ -45,14 +37,6 @@ class Jobs(unittest.TestCase):
         job = mpirun(3, LOST_RANK, self.folder, "return")
         self.assertEqual(job.returncode, 1)
         self.assertIn("rank 2 is ending its program", job.stderr)
-
-    def test_an_example_prints_once(self):
-        write_set(self.folder, "train", 1024)
-        write_set(self.folder, "t10k", 100)
-        job = mpirun(2, DIGITS, "--data", self.folder, "--batch=64", "--epochs=2", "--save", self.folder / "saved")
-        self.assertEqual(
-            [job.stdout.count(text) for text in ("Kernels", "train_loss", "Saved", "Accuracy: 100")], [1] * 4
-        )
 
 
 if __name__ == "__main__":

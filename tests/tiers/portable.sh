@@ -8,7 +8,7 @@ for name in "$@"; do
     case $name in
         clang)
             CXX=clang++-19 configure "${options[@]}"
-            test_library "$name"
+            run_tests "$name" --suite library
             ;;
         sse4 | avx2 | avx512)
             declare -A levels=([sse4]=x86-64-v2 [avx2]=x86-64-v3 [avx512]=x86-64-v4)
@@ -17,14 +17,14 @@ for name in "$@"; do
                 ninja -C "build/$name" -j "$(nproc)" library_tests
                 echo "Compiled for AVX-512, which this processor cannot run."
             else
-                test_library "$name"
+                run_tests "$name" --suite library
             fi
             ;;
         neon)
             dpkg --print-foreign-architectures | grep -qx arm64 || as_root dpkg --add-architecture arm64
             need_packages g++-aarch64-linux-gnu {libboost-test1.81-dev,libfmt-dev,libgomp1,libhwy-dev,zlib1g-dev}:arm64
             configure "${options[@]}" --cross-file tests/tiers/aarch64.ini
-            test_library "$name" --timeout-multiplier 10
+            run_tests "$name" --suite library --timeout-multiplier 10
             ;;
         newest)
             environment=$cache/newest
@@ -35,8 +35,7 @@ for name in "$@"; do
                 set +u
                 eval "$(micromamba shell activate --shell bash --prefix "$environment")"
                 configure "${options[@]}" -Dimages=disabled -Donnx=disabled
-                ninja -C "build/$name" -j "$(nproc)"
-                meson test -C "build/$name" --no-rebuild --print-errorlogs
+                run_tests "$name"
             )
             ;;
         *) echo "there is no build called $name" >&2; exit 2 ;;

@@ -15,5 +15,5 @@ for name in "$@"; do
     esac
     CXX=clang++-19 configure "$name" -Dtests=true -Doptimization=1 "-Db_sanitize=$sanitizers" -Db_lundef=false \
         "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all"
-    test_library "$name" --timeout-multiplier 10
+    run_tests "$name" --suite library --timeout-multiplier 10
 done

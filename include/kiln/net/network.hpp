@@ -61,15 +61,19 @@ constexpr int find_scope(const layer_key& key) {
     return -1;
 }
 
-template <class Description, layer_key Key, int Found = find_scope<Description>(Key)>
-struct scope_lookup {
-    static constexpr auto out = unless_broken<Description>(Description::storage.scopes[Found].out);
-};
+/// An alias and not a class, which would add its own lines to the error.
 template <class Description, layer_key Key>
-struct scope_lookup<Description, Key, -1>
-    : std::conditional_t<Description::is_valid, no_layer_has_this_name<called<Key>>, no_error> {
-    static constexpr poison_shape out{};
-};
+using scope_verdict = std::conditional_t<Description::is_valid && (find_scope<Description>(Key) < 0),
+                                         no_layer_has_this_name<called<Key>>, no_error>;
+
+template <class Description, layer_key Key, class Verdict>
+constexpr auto scope_output(Verdict /*verdict*/) {
+    if constexpr (constexpr int found = find_scope<Description>(Key); found >= 0) {
+        return unless_broken<Description>(Description::storage.scopes[found].out);
+    } else {
+        return poison_shape{};
+    }
+}
 
 }  // namespace detail
 
@@ -87,7 +91,8 @@ struct network : detail::verdict<detail::description<InputAndLayers...>> {
 
     /// `shape_after<2>` or `shape_after<"layer1.0.conv1">`: the output of that layer or `seq`.
     template <detail::layer_key Key>
-    static constexpr auto shape_after = detail::scope_lookup<description, Key>::out;
+    static constexpr auto shape_after =
+        detail::scope_output<description, Key>(detail::scope_verdict<description, Key>{});
 
     static constexpr auto parameter_count =
         detail::unless_broken<description>(description::storage.view().total(&detail::node::parameter_count));
