@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <kiln/kiln.hpp>
-#if defined(__CUDACC__)
+#ifdef __CUDACC__
 #include <kiln/cuda.hpp>
 #elif defined(EXAMPLE_MPI)
 #include <kiln/mpi.hpp>
@@ -13,7 +13,7 @@
 /// For --device cuda and for --ranks, examples/run compiles the same source another way.
 namespace example {
 
-#if defined(__CUDACC__)
+#ifdef __CUDACC__
 using device = kiln::on_cuda<>;
 inline constexpr std::string_view device_name = "cuda";
 inline constexpr int ranks = 1;

@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(ten_steps_match_one_process) {
 }
 
 BOOST_AUTO_TEST_CASE(a_trainer_takes_uneven_parts_and_the_first_ranks_weights) {
-    const auto samples_before = [](int rank) { return static_cast<std::size_t>(rank * rank); };  // parts of 1, 3, 5...
+    const auto samples_before = [](int rank) { return static_cast<std::size_t>(rank) * rank; };  // parts of 1, 3, 5...
     const std::size_t count = samples_before(on_mpi::ranks());
     const std::size_t first = samples_before(on_mpi::rank());
     const std::size_t own = samples_before(on_mpi::rank() + 1) - first;

@@ -257,7 +257,7 @@ BOOST_FIXTURE_TEST_CASE(one_batch_of_zeros_and_odd_pictures_are_drawn, scripted_
     run.kernels = {{{1, 1, 1}, {0}, {"0"}}};
     run.feature_maps = {{{1, 1, 112}, std::vector<float>(112, std::nanf("")), {"0"}}};
     run.batch = run.worst = {{{3, 40, 1}, test::random_floats(120, 1, -5, 300), {"tall"}}};
-    for (int label = 0; label < 1000; ++label) run.confusion[{label, label % 40}] = label * label + 1;
+    for (int label = 0; label < 1000; ++label) run.confusion[{label, label % 40}] = (label * label) + 1;
     const test::scratch_folder place;
     write_report(place.folder / "odd.html", run, {.layers = {"2"}});
     const std::string html = read_file(place.folder / "odd.html");

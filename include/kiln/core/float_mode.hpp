@@ -14,7 +14,7 @@ class kernel_float_mode {
     ~kernel_float_mode() { write(saved_); }
 
   private:
-#if defined(__SSE2__)
+#ifdef __SSE2__
     using mode = std::uint32_t;
     static constexpr mode for_kernels = 0x9fc0;  // MXCSR: flush to zero, all exceptions masked, denormals are zero
     static constexpr mode status_flags = 0x3f;

@@ -20,6 +20,7 @@ class mirrored {
 
     mirrored() = default;
     mirrored(T value) : value_(std::move(value)) {}
+    // NOLINTNEXTLINE(bugprone-copy-constructor-mutates-argument): reading only brings the host's copy up to date
     mirrored(const mirrored& other) : value_(other.read()) {}
     mirrored(mirrored&& other) noexcept {
         if (other.holder_ != nullptr) other.release(*other.holder_);

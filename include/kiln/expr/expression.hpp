@@ -26,7 +26,7 @@ struct any_size {
 struct brings_operators {};
 
 template <class Left, class Right>
-inline constexpr bool tensor_shapes_agree =
+inline constexpr bool tensor_shapes_agree =  // NOLINTNEXTLINE(misc-redundant-expression): only for some arguments
     std::is_same_v<Left, Right> || std::is_same_v<Left, any_size> || std::is_same_v<Right, any_size>;
 
 /// Shapes that differ give `any_size`, so that the error which `combine` raises is the only one.

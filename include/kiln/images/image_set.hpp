@@ -57,7 +57,7 @@ struct image_source {
                            targets.data() + (i * targets_each));
                     if (part == 0) bar.show(i + 1);
                 } catch (...) {
-                    const std::lock_guard hold{failure_lock};
+                    const std::scoped_lock hold{failure_lock};
                     if (i < failure.first) failure = {i, std::current_exception()};
                     next = count;
                 }

@@ -116,8 +116,7 @@ class trainer : detail::loss_verdict<Net, Loss> {
         const detail::rank_group& ranks = detail::ranks_of<Device>();
         detail::index batch = 0;
         double weight = 0;
-        std::string settings;
-        if constexpr (detail::has_ranks<Device>) settings = step_text(engine_.optimiser().groups, now);
+        const std::string settings = detail::has_ranks<Device> ? step_text(engine_.optimiser().groups, now) : "";
         ranks.together(settings, [&] {
             batch = detail::count_images(images.size(), detail::graph_of<Net>.input);
             if (batch == 0) detail::fail("images is empty; a training step needs at least one");

@@ -85,7 +85,7 @@ class alignas(64) training_worker {
             layer.values.reset();
             layer.gradients.reset();
             layer.weights.clear();
-            if (layer.activations) layer.activations->reset();
+            if (layer.activations) (*layer.activations).reset();
         }
     }
 
