@@ -140,12 +140,12 @@ class device_network {
             if (scales == nullptr) continue;
             const detail::packed_weights direct = code_.layers[each.node].copies.direct;
             const bool is_transposed = code_.graph[each.node].op == detail::operation::conv_transpose;
-            float* weight = values + model.offset_of({each.node, tensor_role::weight});
+            detail::index at = model.offset_of({each.node, tensor_role::weight});
             for (int output = 0; output < direct.groups * direct.outputs; ++output) {
                 for (int input = 0; input < direct.inputs; ++input) {
                     const float scale =
                         scales[is_transposed ? (output / direct.outputs * direct.inputs) + input : output];
-                    for (int tap = 0; tap < direct.taps; ++tap) *weight++ *= scale;
+                    for (int tap = 0; tap < direct.taps; ++tap) values[at++] *= scale;
                 }
             }
         }
