@@ -17,4 +17,9 @@
 #define HWY_BASELINE_TARGETS (HWY_BASELINE_SCALAR | HWY_BASELINE_NEON)
 #endif
 
+// With GCC on Arm, Highway 1.0.3 marks its functions as needing the cryptographic extension, unless it cannot dispatch.
+#if !defined(TOOLCHAIN_MISS_SYS_AUXV_H) && defined(__aarch64__) && !defined(__ARM_FEATURE_CRYPTO)
+#define TOOLCHAIN_MISS_SYS_AUXV_H
+#endif
+
 #include <hwy/highway.h>
