@@ -14,13 +14,13 @@ namespace kiln::detail {
 /// unaligned load, whatever the stride.
 struct planar_plan {
     target cpu;
-    operation op{};
     convolution conv;
     int tile_channels = 0;
     int tile_rows = 1;
     int tile_vectors = 1;
     index box_rows = 1;
     index box_columns = 1;
+    operation op{};  // last: see `target`
 
     [[nodiscard]] constexpr bool picks() const { return picks_extreme(op); }
     [[nodiscard]] constexpr int group_inputs() const { return conv.in.channels / conv.groups; }
@@ -73,7 +73,7 @@ constexpr convolution sliding_of(const node& layer) {
 
 constexpr planar_plan plan_planar(const node& layer, const target& cpu) {
     const convolution conv = sliding_of(layer);
-    planar_plan made{cpu, layer.op, conv};
+    planar_plan made{.cpu = cpu, .conv = conv, .op = layer.op};
     made.tile_channels = static_cast<int>(even_piece(made.group_outputs(), cpu.accumulators() / 3));
     const int most = std::min(cpu.accumulators() / made.tile_channels, 8);
     // Of tiles that are about as fast, the widest: it writes the fewest rows at once.

@@ -15,15 +15,15 @@ enum class reduction : std::uint8_t {
 
 /// What a weight-gradient kernel is generated from.
 struct reduction_shape {
-    target cpu;
     index input_pitch = 0;  // floats between pixels
-    int inputs = 0;         // channels
+    target cpu;
+    int inputs = 0;  // channels
     int outputs = 0;
     int groups = 1;
     int column_stride = 1;
-    reduction method{};
     int input_tile = 1;   // channels
     int output_tile = 1;  // channels; if depthwise, vectors
+    reduction method{};   // last: see `target`
 
     [[nodiscard]] constexpr int group_inputs() const { return inputs / groups; }
     [[nodiscard]] constexpr int group_outputs() const { return outputs / groups; }
@@ -39,8 +39,8 @@ struct reduction_shape {
 
 /// `conv` is in the direct form.
 constexpr reduction_shape plan_reduction(const convolution& conv, const target& cpu) {
-    reduction_shape made{cpu,         conv.input_pitch(cpu),     conv.in.channels, conv.out.channels,
-                         conv.groups, conv.window.columns.stride};
+    reduction_shape made{conv.input_pitch(cpu), cpu,         conv.in.channels,
+                         conv.out.channels,     conv.groups, conv.window.columns.stride};
     if (made.groups > 1 && made.group_inputs() == 1 && made.group_outputs() == 1) {
         made.method = reduction::depthwise;
         made.output_tile = best_tile(cpu.pixel_vectors(made.outputs), 8, 1);

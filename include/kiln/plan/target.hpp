@@ -14,6 +14,9 @@ enum class layout : std::uint8_t {
 };
 
 /// What the plan knows of a processor, and the layout it plans for.
+///
+/// In a struct that holds one and is a template argument, leave no gaps between members, and put those of one byte
+/// last: Clang 19 gives wrong addresses for members that follow such a gap. UndefinedBehaviorSanitizer reports it.
 struct target {
     int lanes = 1;  // floats in a vector
     int registers = 16;
