@@ -31,6 +31,7 @@ BOOST_AUTO_TEST_CASE(kernels_have_their_own_floating_point_mode_and_each_thread_
         return std::pair{tiny / 4 > 0, one + tiny > 1};  // keeps denormals, rounds upwards
     };
     std::atomic<int> wrong = 0;
+    std::fesetround(FE_UPWARD);  // outside too: LLVM's OpenMP undoes the first thread's change after a region
 #pragma omp parallel num_threads(2)
     std::fesetround(FE_UPWARD);
     feenableexcept(FE_DIVBYZERO);  // which not every processor has
@@ -46,6 +47,7 @@ BOOST_AUTO_TEST_CASE(kernels_have_their_own_floating_point_mode_and_each_thread_
         wrong += static_cast<int>(mode_in_force() != std::pair{true, true});
         std::fesetround(FE_TONEAREST);
     }
+    std::fesetround(FE_TONEAREST);
     BOOST_TEST(wrong == 0);
 }
 

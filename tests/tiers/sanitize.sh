@@ -9,11 +9,12 @@ export UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1"
 for name in "$@"; do
     case $name in
-        address) sanitizers=address,undefined ;;
-        thread) sanitizers=thread ;;
+        address) options=("-Db_sanitize=address,undefined") ;;
+        # The tests count allocations with an operator new of their own.
+        thread) options=(-Db_sanitize=thread -Dcpp_link_args=-fno-sanitize-link-c++-runtime) ;;
         *) echo "there is no sanitizer called $name" >&2; exit 2 ;;
     esac
-    CXX=clang++-19 configure "$name" -Dtests=true -Doptimization=1 "-Db_sanitize=$sanitizers" -Db_lundef=false \
+    CXX=clang++-19 configure "$name" -Dtests=true -Doptimization=1 "${options[@]}" -Db_lundef=false \
         "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all"
     run_tests "$name" --suite library --timeout-multiplier 10
 done
