@@ -2,22 +2,31 @@ project(
   'kiln',
   'cpp',
   version: '0.1.0',
-  meson_version: '>=1.0.0',
+  meson_version: '>=1.12.0',
   # A subproject's own defaults would hide the parent's settings, which the flags below depend on.
   default_options: meson.is_subproject() ? [] : [
-    'cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'pkgconfig.relocatable=true',
+    'cpp_std=c++23', 'buildtype=release', 'warning_level=3', 'pkgconfig.relocatable=true',
   ],
 )
 cpp = meson.get_compiler('cpp')
+
+# nvcc 13 and Debian's cross compilers stop short of GCC 16 and Clang 22.
+oldest = {'gcc': '16', 'clang': '22', 'boost': '1.81', 'fmt': '9.1', 'hwy': '1.0.3'}
+if cpp.version().version_compare('<' + oldest.get(cpp.get_id(), '0')) and not (meson.is_cross_build() or get_option('cuda').enabled())
+  error('kiln needs GCC @0@ or Clang @1@, but this is @2@ @3@. Set CXX; conda-forge has them.'.format(
+    oldest['gcc'], oldest['clang'], cpp.get_id(), cpp.version()))
+endif
 
 # A dependency's flags override the build's own, so kiln passes only what the build has not chosen.
 chosen = ' ' + ' '.join(get_option('cpp_args') + cpp.cmd_array())
 
 standard = get_option('cpp_std')
-std_flags = []
-if not (standard.contains('++2') or chosen.contains(' -std=c++2') or chosen.contains(' -std=gnu++2'))
-  std_flags = [standard.startswith('gnu') ? '-std=gnu++20' : '-std=c++20']
-endif
+std_flags = [standard.startswith('gnu') ? '-std=gnu++23' : '-std=c++23']
+foreach recent : ['++23', '++2b', '++26', '++2c']
+  if standard.endswith(recent) or chosen.contains(' -std=c' + recent) or chosen.contains(' -std=gnu' + recent)
+    std_flags = []
+  endif
+endforeach
 
 # Meson's default is -O0, and nothing tells that from a debug build that was asked for.
 is_unoptimised = get_option('optimization') in ['0', 'plain'] and not chosen.contains(' -O')
@@ -37,7 +46,6 @@ endif
 march_flags = march == '' ? [] : ['-march=' + march]
 
 # For kiln/predict.hpp.
-oldest = {'boost': '1.81', 'fmt': '9.1', 'hwy': '1.0.3'}
 boost = dependency('boost', version: '>=' + oldest['boost'])
 highway = dependency('libhwy', version: '>=' + oldest['hwy'], include_type: 'system')
 iconv = dependency('iconv')  # in the C library, unless GNU's libiconv is installed, as under conda
@@ -58,7 +66,7 @@ kiln_predict_dep = declare_dependency(
 meson.override_dependency('kiln-predict', kiln_predict_dep)
 kiln_embed = files('include/kiln/io/embed.S')
 
-# For kiln/kiln.hpp. Meson 1.0's dependency('openmp') does not know Clang 19.
+# For kiln/kiln.hpp. nvcc and the installed files need OpenMP as a flag.
 openmp_flags = ['-fopenmp']
 cpu_flags = openmp_flags + march_flags
 builds_programs = get_option('examples') or get_option('tests') or get_option('benchmarks')
@@ -90,17 +98,19 @@ mpi_flags = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 kiln_mpi_dep = declare_dependency(compile_args: mpi_flags, dependencies: [kiln_dep, mpi.as_system()])
 meson.override_dependency('kiln-mpi', kiln_mpi_dep)
 
-# For kiln/cuda.hpp, in .cu files. Meson 1.0 cannot ask nvcc for C++20 by itself.
+# For kiln/cuda.hpp, in .cu files. nvcc 13.0 stops at C++20, and so do the headers that it may see.
 has_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
 has_cuda = has_cuda and meson.get_compiler('cuda').compiles('#include <cudnn.h>', name: 'cuDNN')
 assert(has_cuda or not get_option('cuda').enabled(), 'kiln/cuda.hpp needs cuDNN where nvcc finds it')
 if has_cuda
+  # nvcc links through its own host compiler, whose standard library may be too old for the program's .cpp files.
+  standard_library = run_command(cpp, '-print-file-name=libstdc++.so', check: true).stdout().strip()
   kiln_cuda_dep = declare_dependency(
     compile_args: [
       '-std=c++20', '--expt-relaxed-constexpr', '-DFMT_USE_CONSTEXPR=1', '-arch=' + get_option('gpu_arch'),
       '-Xcompiler=' + ','.join(cpu_flags),
     ],
-    link_args: ['-lcudnn', '-lcublas'],
+    link_args: ['-lcudnn', '-lcublas', '-L' + import('fs').parent(standard_library)],
     dependencies: kiln_headers,
   )
   meson.override_dependency('kiln-cuda', kiln_cuda_dep)

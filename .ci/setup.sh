@@ -25,9 +25,10 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# need_kiln_and NAME...: what every build of kiln needs, and these besides.
+# need_kiln_and NAME...: what every build of kiln needs but the compiler, and these besides.
 need_kiln_and() {
-    need_packages g++ meson ninja-build pkg-config libboost1.81-dev libfmt-dev libhwy-dev nlohmann-json3-dev zlib1g-dev "$@"
+    need_packages ninja-build pkg-config libboost1.81-dev libfmt-dev libhwy-dev nlohmann-json3-dev zlib1g-dev "$@"
+    need_python "$root/.ci/meson-requirements.txt"  # Debian 12's Meson does not know C++23
 }
 
 # configure NAME OPTION...: sets up build/NAME, once.

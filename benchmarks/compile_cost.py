@@ -11,7 +11,7 @@ SOURCES = [ROOT / "tests/programs/train_digits.cpp", *sorted((ROOT / "benchmarks
 def main() -> None:
     print("| Program | Seconds | MB |\n|---|---|---|")
     for source in SOURCES:
-        flags = ["-std=c++20", "-O3", "-march=native", "-fopenmp", f"-I{ROOT / 'include'}", "-c", "-o", os.devnull]
+        flags = ["-std=c++23", "-O3", "-march=native", "-fopenmp", f"-I{ROOT / 'include'}", "-c", "-o", os.devnull]
         start = time.perf_counter()
         _, status, usage = os.wait4(os.posix_spawnp("g++", ["g++", *flags, str(source)], os.environ), 0)
         if status != 0:

@@ -16,7 +16,7 @@ packages = {
     'libraries': [boost, iconv],
     'extra_cflags': ['-std=${std}', '-O${optimization}', '${march_flag}'],
     'variables': [
-      'std=c++20',
+      'std=c++23',
       'optimization=3',
       'march=' + (installed_march == '' ? 'none' : installed_march),
       'march_flag=' + (installed_march == '' ? '""' : '-march=${march}'),

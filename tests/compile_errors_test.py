@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-COMPILERS = ["g++", "clang++-19"]
+COMPILERS = ["g++", "clang++-22"]
 INCLUDE = sys.argv.pop(1)
 CHOSEN = [sys.argv.pop() for _ in sys.argv[1:]]
 
@@ -196,7 +196,7 @@ def compile_source(compiler, header, code):
         Path(folder, "main.cpp").write_text(f"#include <kiln/{header}.hpp>\n{zoo}using namespace kiln;\n{code}\n")
         command = [
             compiler,
-            "-std=c++20",
+            "-std=c++23",
             "-march=native",
             "-fopenmp",
             "-Wall",

@@ -53,7 +53,7 @@ class Imported(unittest.TestCase):
 
     def compile(self):
         (self.out / "main.cpp").write_text(PROGRAM)
-        flags = ["-std=c++20", "-O1", "-march=native", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{INCLUDE}"]
+        flags = ["-std=c++23", "-O1", "-march=native", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{INCLUDE}"]
         command = [os.environ.get("CXX", "g++"), *flags, "main.cpp", "-o", "main", "-lfmt"]
         subprocess.run(command, cwd=self.out, check=True)
 

@@ -87,7 +87,7 @@ def cuda_flags():
 
 def errors_in(source):
     compiler, *flags = COMPILER
-    command = [compiler, *cuda_flags(), "-I", ROOT / "include", "-I", ROOT / "tests/manual", "-std=c++20", *flags]
+    command = [compiler, *cuda_flags(), "-I", ROOT / "include", "-I", ROOT / "tests/manual", "-std=c++23", *flags]
     command += ["-fsyntax-only", "-Werror=narrowing", "-x", "c++", "-"]
     result = subprocess.run(command, input=source, cwd=ROOT, capture_output=True, text=True, check=False)
     return "" if result.returncode == 0 else result.stderr or f"{compiler} ended with {result.returncode}"

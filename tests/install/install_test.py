@@ -19,7 +19,7 @@ INSTALLED = {
     "pkg-config": {"PKG_CONFIG_PATH": f"{PREFIX}/share/pkgconfig"},
     "cmake": {"CMAKE_PREFIX_PATH": str(PREFIX)},
 }
-DEFAULTS = {"-std": ["++20"], "-O": ["3"], "-march": ["=native"], "-fopenmp": [""]}
+DEFAULTS = {"-std": ["++23"], "-O": ["3"], "-march": ["=native"], "-fopenmp": [""]}
 HEAVY = r"(?i)\b(lib)?(g?omp|zlib|z\.so|opencv|protobuf|(open)?mpi|cuda|cudnn|cublas)(?![a-z])"
 
 
@@ -87,7 +87,7 @@ class Project:
         words = [re.sub(r"^-std=(c|gnu)", "-std", word) for word in words]
         found = {flag: [word.removeprefix(flag) for word in words if word.startswith(flag)] for flag in DEFAULTS}
         found["-fopenmp"] = found["-fopenmp"][:1]
-        found["-std"] = found["-std"][-1:] or (["++20"] if self.route == "cmake" else [])  # or the compiler's default
+        found["-std"] = found["-std"][-1:]
         return found | {"-O": found["-O"][-1:] or ["0"]}
 
 
@@ -170,7 +170,7 @@ class Choices(unittest.TestCase):
         define = "--define-variable="
         cases = {
             "": {},
-            f"{define}march=x86-64-v3 {define}std=c++23": {"-march": ["=x86-64-v3"], "-std": ["++23"]},
+            f"{define}march=x86-64-v3 {define}std=c++26": {"-march": ["=x86-64-v3"], "-std": ["++26"]},
             f"{define}march_flag='\"\"' {define}optimization=0": {"-march": [], "-O": ["0"]},
         }
         self.check("pkg-config", cases)
@@ -178,7 +178,7 @@ class Choices(unittest.TestCase):
     def test_cmake(self):
         cases = {
             "": {},
-            "-DKILN_MARCH=x86-64-v3 -DCMAKE_CXX_STANDARD=23": {"-march": ["=x86-64-v3"], "-std": ["++23"]},
+            "-DKILN_MARCH=x86-64-v3 -DCMAKE_CXX_STANDARD=26": {"-march": ["=x86-64-v3"], "-std": ["++26"]},
             "-DKILN_MARCH= -DCMAKE_BUILD_TYPE=Debug": {"-march": [], "-O": ["0"]},
             "-DCMAKE_CXX_FLAGS='-Os -march=haswell'": {"-march": ["=haswell"], "-O": ["s"]},
             "-DCMAKE_SYSTEM_NAME=Linux": {"-march": []},  # a cross build
@@ -187,22 +187,28 @@ class Choices(unittest.TestCase):
 
     def test_meson(self):
         (WORK / "cross.ini").write_text(
-            "[binaries]\ncpp = 'g++'\npkgconfig = 'pkg-config'\n"
+            "[binaries]\ncpp = 'g++'\npkg-config = 'pkg-config'\n"
             "[host_machine]\nsystem = 'linux'\ncpu_family = 'x86_64'\ncpu = 'x86_64'\nendian = 'little'\n"
         )
         cases = {
             "": {},
-            "-Dkiln:march=x86-64-v3 -Dcpp_std=c++17 -Doptimization=2": {"-march": ["=x86-64-v3"], "-O": ["2"]},
+            "-Dkiln:march=x86-64-v3 -Dcpp_std=c++20 -Doptimization=2": {"-march": ["=x86-64-v3"], "-O": ["2"]},
             "-Dkiln:march= -Dkiln:optimize=false": {"-march": [], "-O": ["0"]},
-            "-Dcpp_args='-Os -march=haswell -std=c++23'": {"-march": ["=haswell"], "-O": ["s"], "-std": ["++23"]},
+            "-Dcpp_args='-Os -march=haswell -std=c++26'": {"-march": ["=haswell"], "-O": ["s"], "-std": ["++26"]},
             f"--cross-file {WORK}/cross.ini": {"-march": []},
         }
         self.check("git", cases)
 
     def test_a_meson_project_keeps_its_own_defaults(self):
         project = Project("digits", "git")
-        project.edit("meson.build", "'cpp'", "'cpp', default_options: ['cpp_std=c++2a', 'buildtype=debugoptimized']")
-        self.assertEqual(project.flags(), DEFAULTS | {"-std": ["++2a"], "-O": ["2"]})
+        project.edit("meson.build", "'cpp'", "'cpp', default_options: ['cpp_std=c++2b', 'buildtype=debugoptimized']")
+        self.assertEqual(project.flags(), DEFAULTS | {"-std": ["++2b"], "-O": ["2"]})
+
+    def test_an_old_compiler_is_refused(self):
+        (WORK / "old").write_text('#!/bin/sh\nexec g++ -U__GNUC__ -D__GNUC__=15 "$@"\n')
+        (WORK / "old").chmod(0o755)
+        for route in ("cmake", "git"):
+            self.assertIn("kiln needs GCC 16", Project("digits", route).configure(fails=True, CXX=str(WORK / "old")))
 
     def test_cmake_refuses_other_versions_and_components(self):
         for request, message in (

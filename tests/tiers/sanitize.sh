@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # [address | thread] The library's tests under Clang's sanitizers; `address` has UndefinedBehaviorSanitizer too.
 need_test_packages
-need_packages libclang-rt-19-dev llvm-19
+need_packages libclang-rt-22-dev llvm-22
 (($# > 0)) || set -- address thread
 
 export UBSAN_OPTIONS=print_stacktrace=1
@@ -14,7 +14,7 @@ for name in "$@"; do
         thread) options=(-Db_sanitize=thread -Dcpp_link_args=-fno-sanitize-link-c++-runtime) ;;
         *) echo "there is no sanitizer called $name" >&2; exit 2 ;;
     esac
-    CXX=clang++-19 configure "$name" -Dtests=true -Doptimization=1 "${options[@]}" -Db_lundef=false \
+    CXX=clang++-22 configure "$name" -Dtests=true -Doptimization=1 "${options[@]}" -Db_lundef=false \
         "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all"
     run_tests "$name" --suite library --timeout-multiplier 10
 done

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(app CXX)
 find_package(kiln 0.1 REQUIRED)
 add_executable(app main.cpp)

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(app CXX)
 find_package(kiln REQUIRED COMPONENTS images mpi)
 add_executable(app main.cpp)
