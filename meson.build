@@ -5,7 +5,7 @@ project(
   meson_version: '>=1.12.0',
   # A subproject's own defaults would hide the parent's settings, which the flags below depend on.
   default_options: meson.is_subproject() ? [] : [
-    'cpp_std=c++23', 'buildtype=release', 'warning_level=3', 'pkgconfig.relocatable=true',
+    'cpp_std=c++23', 'cuda_std=c++20', 'buildtype=release', 'warning_level=3', 'pkgconfig.relocatable=true',
   ],
 )
 cpp = meson.get_compiler('cpp')
@@ -100,16 +100,16 @@ meson.override_dependency('kiln-mpi', kiln_mpi_dep)
 
 # For kiln/cuda.hpp, in .cu files. nvcc 13.0 stops at C++20, and so do the headers that it may see.
 has_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
-has_cuda = has_cuda and meson.get_compiler('cuda').compiles('#include <cudnn.h>', name: 'cuDNN')
+has_cuda = has_cuda and meson.get_compiler('cuda').compiles('#include <cudnn.h>', name: 'cuDNN', no_builtin_args: true)
 assert(has_cuda or not get_option('cuda').enabled(), 'kiln/cuda.hpp needs cuDNN where nvcc finds it')
 if has_cuda
   # nvcc links through its own host compiler, whose standard library may be too old for the program's .cpp files.
   standard_library = run_command(cpp, '-print-file-name=libstdc++.so', check: true).stdout().strip()
   kiln_cuda_dep = declare_dependency(
     compile_args: [
-      '-std=c++20', '--expt-relaxed-constexpr', '-DFMT_USE_CONSTEXPR=1', '-arch=' + get_option('gpu_arch'),
+      '--expt-relaxed-constexpr', '-DFMT_USE_CONSTEXPR=1', '-arch=' + get_option('gpu_arch'),
       '-Xcompiler=' + ','.join(cpu_flags),
-    ],
+    ] + (get_option('cuda_std') == 'c++20' ? [] : ['-std=c++20']),
     link_args: ['-lcudnn', '-lcublas', '-L' + import('fs').parent(standard_library)],
     dependencies: kiln_headers,
   )
