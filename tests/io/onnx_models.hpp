@@ -1,6 +1,6 @@
 #pragma once
 
-#include <numeric>
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <variant>
@@ -67,7 +67,7 @@ struct onnx_model : scratch_folder {
 
     /// 0, 1, 2, ...
     std::string weights(const ints& sizes) {
-        std::vector<float> values(std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies{}));
+        std::vector<float> values(std::ranges::fold_left(sizes, std::int64_t{1}, std::multiplies{}));
         std::iota(values.begin(), values.end(), 0.0F);
         return floats(sizes, values);
     }

@@ -43,7 +43,7 @@ class channel_sums {
         const lane_mask live = first_lanes(live_lanes);
         const auto count = static_cast<double>(pixels_ * live_lanes);
         const float* pivot = pivots();
-        for (index c = 0; total & channel : totals_) {
+        for (index c = 0; total& channel : totals_) {
             const auto sum = [&](index which) -> double {
                 if (!has_sample_lanes_) return vectors()[(((c / lanes * 2) + which) * lanes) + (c % lanes)];
                 return sum_of_lanes(hn::IfThenElseZero(live, load(vectors() + (((c * 2) + which) * lanes))));

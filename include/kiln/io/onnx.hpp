@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,10 +39,10 @@ inline void write_weights(const model_file& file, const named_layers& layers, co
     std::deque<std::vector<float>> values;
     std::vector<tensor_to_write> tensors;
     for (const auto& [name, layer] : layers) {
-        for (std::size_t i = 0; i < layer->tensors.size(); ++i) {
-            const std::vector<float>& read = values.emplace_back(layer->tensors[i].read<float>(file));
-            const dimensions all = tensor_dimensions(layer->facts, tensor_roles[i]);
-            tensors.push_back({name + std::string(suffix_of(tensor_roles[i])),
+        for (const auto& [tensor, role] : std::views::zip(layer->tensors, tensor_roles)) {
+            const std::vector<float>& read = values.emplace_back(tensor.read<float>(file));
+            const dimensions all = tensor_dimensions(layer->facts, role);
+            tensors.push_back({name + std::string(suffix_of(role)),
                                "F32",
                                {all.sizes, all.sizes + all.rank},
                                bytes_of(read.data(), std::ssize(read))});

@@ -124,12 +124,11 @@ consteval pass_kernel kernel_for(std::integer_sequence<int, Step...> /*steps*/) 
             return {.make_convolver = make_convolver<plan_gather(plan.products(), Code.cpu), form, steps>};
         }
     } else if constexpr (each.loop == loop_kind::map || each.loop == loop_kind::map_gradient) {
-        return {
-            .map = map_kernel < layer.out.channels, Code.cpu.layout, each.loop == loop_kind::map_gradient, steps > };
+        return {.map = map_kernel<layer.out.channels, Code.cpu.layout, each.loop == loop_kind::map_gradient, steps>};
     } else if constexpr (each.loop == loop_kind::layer || each.loop == loop_kind::layer_gradient) {
         constexpr layer_shape geometry{layer.op, layer.window, Code.cpu.layout,
                                        Code.cpu.pixel_floats(layer.in.channels)};
-        return {.layer = layer_kernel < geometry, each.loop == loop_kind::layer_gradient > };
+        return {.layer = layer_kernel<geometry, each.loop == loop_kind::layer_gradient>};
     } else {
         return {};
     }

@@ -13,7 +13,7 @@ namespace kiln::detail {
 /// At most `most` of the samples, evenly spaced.
 inline std::vector<index> spaced_samples(index count, index most) {
     std::vector<index> chosen(static_cast<std::size_t>(std::min(count, most)));
-    for (index i = 0; index & sample : chosen) sample = i++ * count / std::ssize(chosen);
+    for (index i = 0; index& sample : chosen) sample = i++ * count / std::ssize(chosen);
     return chosen;
 }
 

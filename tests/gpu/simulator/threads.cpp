@@ -85,7 +85,7 @@ void simulator::run_grid(const kiln::gpu::simulated_kernel& kernel, const void* 
     for (unsigned first = 0; first < size.blocks; first += together) {
         std::vector shared(together, std::vector<float>(size.shared_bytes / sizeof(float), NAN));
         std::vector<thread> threads(std::size_t{together} * size.threads);
-        for (unsigned i = 0; thread & each : threads) {
+        for (unsigned i = 0; thread& each : threads) {
             each.rank = i % size.threads;
             each.block = first + (i / size.threads);
             each.shared = shared[i++ / size.threads].data();

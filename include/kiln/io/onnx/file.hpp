@@ -156,7 +156,7 @@ class model_file {
         std::error_code ignored;  // the path is then empty, which is outside
         data.path = std::filesystem::weakly_canonical(folder_ / location, ignored);
         const auto outside = std::mismatch(folder_.begin(), folder_.end(), data.path.begin(), data.path.end()).first;
-        if (outside != folder_.end() || location.find('\0') != std::string::npos)
+        if (outside != folder_.end() || location.contains('\0'))
             fail("{} is kept in {}, which is outside the model's folder", title(tensor), quote(location));
         if (!std::filesystem::is_regular_file(data.path, ignored))
             fail("{} is kept in {}, which is missing or not a regular file", title(tensor), quote(location));

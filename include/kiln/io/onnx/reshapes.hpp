@@ -130,7 +130,7 @@ inline void import_reduction(node_reader& node) {
     }
     std::erase(kept, 0);
     const shape out = shape_of(pooled);
-    const char* name = node.type().find("Max") == std::string::npos ? "adaptive_avg_pool" : "adaptive_max_pool";
+    const char* name = node.type().contains("Max") ? "adaptive_max_pool" : "adaptive_avg_pool";
     const step pool{.type = template_text(name, {size_text({out.height, out.width})}), .facts = {.out = out}};
     node.give(viewed_as(node, node.add(pool, map), kept));
 }

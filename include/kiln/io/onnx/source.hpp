@@ -78,7 +78,7 @@ inline std::string laid_out(const part& whole, std::size_t indent) {
         const bool follows =
             line_is_open && is_follower(child) && text.size() - text.rfind('\n') + more.size() <= line_width;
         text += (follows ? " " : "\n" + std::string(indent + 4, ' ')) + more + ",";
-        line_is_open = !has_branches && more.find('\n') == std::string::npos;
+        line_is_open = !has_branches && !more.contains('\n');
     }
     text.back() = '>';
     return text;

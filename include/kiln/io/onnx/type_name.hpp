@@ -31,14 +31,12 @@ inline constexpr std::string_view error_numbers =
     " E2BIG EACCES EADV EAGAIN EBADF EBUSY ECHILD ECOMM EDOM EEXIST EFAULT EFBIG EIDRM EINTR EINVAL EIO EISDIR ELOOP"
     " EMFILE ENFILE ENODEV ENOENT ENOMEM ENONET ENOSPC ENOSYS ENXIO EPERM EPIPE EPROTO ERANGE EROFS ESRCH ETIME EXDEV ";
 
-inline bool is_listed(std::string_view list, const std::string& name) {
-    return list.find(" " + name + " ") != std::string_view::npos;
-}
+inline bool is_listed(std::string_view list, const std::string& name) { return list.contains(" " + name + " "); }
 
 inline bool is_taken(const std::string& name) {
-    const bool is_reserved = name.starts_with('_') || name.find("__") != std::string::npos || name.ends_with("_t");
-    const bool looks_like_macro = name.find('_') != std::string::npos &&
-                                  std::none_of(name.begin(), name.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+    const bool is_reserved = name.starts_with('_') || name.contains("__") || name.ends_with("_t");
+    const bool looks_like_macro =
+        name.contains('_') && std::none_of(name.begin(), name.end(), [](char c) { return c >= 'a' && c <= 'z'; });
     // The C library has thousands of global names, such as `time` and `y1`, and the dynamic linker knows them.
     return is_reserved || looks_like_macro || is_listed(global_names, name) || is_listed(error_numbers, name) ||
            name.starts_with("omp_") || dlsym(RTLD_DEFAULT, name.c_str()) != nullptr;
