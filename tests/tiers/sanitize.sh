@@ -5,7 +5,9 @@ need_packages libclang-rt-22-dev llvm-22
 (($# > 0)) || set -- address thread
 
 export UBSAN_OPTIONS=print_stacktrace=1
-# OpenMP's runtime loads Archer, which tells ThreadSanitizer of its synchronisation. GCC's has no such thing.
+# Archer tells ThreadSanitizer of OpenMP's synchronisation. GCC has no such thing.
+OMP_TOOL_LIBRARIES=$(llvm-config-22 --libdir)/libarcher.so
+export OMP_TOOL_LIBRARIES
 export TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1"
 for name in "$@"; do
     case $name in
