@@ -201,8 +201,8 @@ class Choices(unittest.TestCase):
 
     def test_a_meson_project_keeps_its_own_defaults(self):
         project = Project("digits", "git")
-        project.edit("meson.build", "'cpp'", "'cpp', default_options: ['cpp_std=c++2b', 'buildtype=debugoptimized']")
-        self.assertEqual(project.flags(), DEFAULTS | {"-std": ["++2b"], "-O": ["2"]})
+        project.edit("meson.build", "'cpp'", "'cpp', default_options: ['cpp_std=c++26', 'buildtype=debugoptimized']")
+        self.assertEqual(project.flags(), DEFAULTS | {"-std": ["++26"], "-O": ["2"]})
 
     def test_an_old_compiler_is_refused(self):
         (WORK / "old").write_text('#!/bin/sh\nexec g++ -U__GNUC__ -D__GNUC__=15 "$@"\n')
