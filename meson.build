@@ -103,6 +103,8 @@ has_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
 has_cuda = has_cuda and meson.get_compiler('cuda').compiles('#include <cudnn.h>', name: 'cuDNN', no_builtin_args: true)
 assert(has_cuda or not get_option('cuda').enabled(), 'kiln/cuda.hpp needs cuDNN where nvcc finds it')
 if has_cuda
+  # Without a cuda_std, Meson hands cpp_std to nvcc.
+  assert(get_option('cuda_std') != 'none' or not (standard.endswith('23') or standard.endswith('26')), 'kiln/cuda.hpp needs cuda_std=c++20')
   # nvcc links through its own host compiler, whose standard library may be too old for the program's .cpp files.
   standard_library = run_command(cpp, '-print-file-name=libstdc++.so', check: true).stdout().strip()
   kiln_cuda_dep = declare_dependency(

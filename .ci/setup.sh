@@ -31,11 +31,21 @@ need_kiln_and() {
     need_python "$root/.ci/meson-requirements.txt"  # Debian 12's Meson does not know C++23
 }
 
-# configure NAME OPTION...: sets up build/NAME, once.
+# configure NAME OPTION...: sets up build/NAME, once for each release of Meson.
 configure() {
     local folder=$root/build/$1 output
-    [[ ! -f $folder/build.ninja ]] || return 0
+    [[ -f $folder/build.ninja ]] && grep -qF "\"full\": \"$(meson --version)\"" "$folder/meson-info/meson-info.json" && return
+    rm -rf "$folder"
     output=$(meson setup "$folder" "$root" "${@:2}" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+# gcc_library_flag: what gives Clang the standard library of `g++`, rather than the system's older one.
+gcc_library_flag() {
+    echo "--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")"
+}
+
+configure_with_clang() {
+    CXX="clang++-22 $(gcc_library_flag)" configure "$@"
 }
 
 # gpu_arch: this machine's GPU, or without one an H100.

@@ -13,7 +13,7 @@ done
 
 need_test_packages
 need_packages libclang-rt-22-dev llvm-22
-CXX=clang++-22 configure fuzz -Dtests=true -Dimages=enabled -Donnx=enabled -Dwerror=true -Doptimization=0
+configure_with_clang fuzz -Dtests=true -Dimages=enabled -Donnx=enabled -Dwerror=true -Doptimization=0
 ninja -C build/fuzz -j "$(nproc)" "${targets[@]/#/tests/fuzz/}"
 
 # Every input goes through a file, and kiln syncs what it writes: a disk would set the pace.

@@ -7,7 +7,7 @@ for name in "$@"; do
     options=("$name" -Dtests=true -Dwerror=true)
     case $name in
         clang)
-            CXX=clang++-22 configure "${options[@]}"
+            configure_with_clang "${options[@]}"
             run_tests "$name" --suite library
             ;;
         sse4 | avx2 | avx512)

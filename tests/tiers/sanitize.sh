@@ -16,7 +16,7 @@ for name in "$@"; do
         thread) options=(-Db_sanitize=thread -Dcpp_link_args=-fno-sanitize-link-c++-runtime) ;;
         *) echo "there is no sanitizer called $name" >&2; exit 2 ;;
     esac
-    CXX=clang++-22 configure "$name" -Dtests=true -Doptimization=1 "${options[@]}" -Db_lundef=false \
+    configure_with_clang "$name" -Dtests=true -Doptimization=1 "${options[@]}" -Db_lundef=false \
         "-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all"
     run_tests "$name" --suite library --timeout-multiplier 10
 done

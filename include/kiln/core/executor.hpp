@@ -29,7 +29,8 @@ class barrier {
         }
         for (int spin = 0; spin < spins; ++spin)
             if (round_.load(std::memory_order_acquire) != round) return;
-        round_.wait(round);
+        // `wait` may see the change inside the standard library's binary, where ThreadSanitizer cannot follow.
+        while (round_.load(std::memory_order_acquire) == round) round_.wait(round);
     }
 
   private:
