@@ -1,6 +1,7 @@
 python = find_program('python3')
 boost_test = dependency('boost', modules: ['unit_test_framework'], include_type: 'system')
-test_deps = [kiln_dep, boost_test]
+# Boost.Test's macros use __COUNTER__.
+test_deps = [kiln_dep, boost_test, declare_dependency(compile_args: cpp.get_supported_arguments('-Wno-c2y-extensions'))]
 test_args = ['-DKILN_TESTS="' + meson.current_source_dir() + '"']
 
 support = static_library(
