@@ -8,7 +8,7 @@ mpi_tests = [
     'ranks_test.cpp',
     '../support/main.cpp',
     include_directories: '..',
-    dependencies: [kiln_mpi_dep, boost_test],
+    dependencies: [kiln_mpi_dep, test_deps],
     override_options: ['optimization=1'],
   ),
   executable('lost_rank', 'lost_rank.cpp', dependencies: kiln_mpi_dep, override_options: ['optimization=0']),
