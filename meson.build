@@ -46,7 +46,12 @@ endif
 march_flags = march == '' ? [] : ['-march=' + march]
 
 # For kiln/predict.hpp.
-boost = dependency('boost', version: '>=' + oldest['boost'])
+boost = dependency('boost', version: '>=' + oldest['boost'], required: false)
+if not boost.found()  # Meson overlooks Boost's headers unless one of its compiled libraries is there too
+  boost_release = '#include <boost/version.hpp>\nstatic_assert(BOOST_VERSION >= @0@00);'.format(oldest['boost'].replace('.', '0'))
+  assert(cpp.compiles(boost_release, name: 'Boost'), 'kiln needs the headers of Boost @0@ or later'.format(oldest['boost']))
+  boost = declare_dependency()
+endif
 highway = dependency('libhwy', version: '>=' + oldest['hwy'], include_type: 'system')
 iconv = dependency('iconv')  # in the C library, unless GNU's libiconv is installed, as under conda
 predict_headers = declare_dependency(

@@ -139,10 +139,11 @@ class Routes(unittest.TestCase):
         self.predicts(Project("predict", "cmake").build(hidden))
         self.assertIn("needs OpenMP and zlib", Project("digits", "cmake").configure(hidden, fails=True))
 
-    def test_predicting_by_meson_without_zlib(self):
+    def test_predicting_by_meson_without_zlib_or_a_compiled_boost(self):
         project = Project("predict", "git")
-        hide = "meson.override_dependency('zlib', dependency('', required: false))\n"
-        project.edit("meson.build", "executable", hide + "executable")
+        for name in ("zlib", "boost"):
+            hide = f"meson.override_dependency('{name}', dependency('', required: false))\n"
+            project.edit("meson.build", "executable", hide + "executable")
         self.predicts(project.build("--buildtype=release --auto-features=disabled"))
 
     def test_a_debug_build_links_and_predicts(self):
